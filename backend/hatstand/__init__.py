@@ -1,0 +1,1 @@
+"""Hatstand: a console for using AI agents under several identities."""

@@ -1,0 +1,1 @@
+"""One blueprint per resource. Routes declare input and output, and delegate."""

@@ -1,0 +1,1 @@
+"""One module per `hatstand` subcommand, imported only when it runs."""

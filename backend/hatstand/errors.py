@@ -1,0 +1,65 @@
+"""Failures that a person can act on. The API and the command line show them as they are."""
+
+from collections.abc import Mapping
+
+
+class HatstandError(Exception):
+    """`fields` maps each setting or input at fault to what is wrong with it."""
+
+    status = 400
+    code = "malformed"
+
+    def __init__(self, message: str, *, fields: Mapping[str, list[str]] | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fields = fields
+
+
+class Unauthorized(HatstandError):
+    status = 401
+    code = "unauthorized"
+
+
+class Forbidden(HatstandError):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(HatstandError):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(HatstandError):
+    status = 409
+    code = "conflict"
+
+
+class NotReady(Conflict):
+    """Something cannot run until `field`, a setting, is put right."""
+
+    code = "not_ready"
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message, fields={field: [message]} if field else None)
+        self.field = field
+
+
+class TooLarge(HatstandError):
+    status = 413
+    code = "too_large"
+
+
+class Invalid(HatstandError):
+    status = 422
+    code = "invalid"
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message, fields={field: [message]} if field else None)
+
+
+class StorageFailed(HatstandError):
+    """The disk is full or read-only. Nothing of the failed write was kept."""
+
+    status = 507
+    code = "storage_failed"

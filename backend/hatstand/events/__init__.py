@@ -1,0 +1,1 @@
+"""Publishing what changed, and replaying it to readers that reconnect."""

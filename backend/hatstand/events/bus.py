@@ -1,0 +1,129 @@
+"""Tables are the truth; events only say what changed."""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+
+import orjson
+
+from hatstand.storage.database import Connection
+
+REPLAY_BYTES = 8 * 2**20
+READER_BYTES = 4 * 2**20
+HEARTBEAT_SECONDS = 15
+
+
+@dataclass(frozen=True, slots=True)
+class _Event:
+    id: int
+    session_id: str | None
+    frame: bytes
+
+
+@dataclass(eq=False)
+class _Reader:
+    session_id: str | None
+    loop: asyncio.AbstractEventLoop
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    frames: list[bytes] = field(default_factory=list)
+    size: int = 0
+    dropped: bool = False
+
+
+def _frame(event_id: int, name: str, data: object) -> bytes:
+    return b"id: %d\nevent: %b\ndata: %b\n\n" % (event_id, name.encode(), orjson.dumps(data))
+
+
+class EventBus:
+    def __init__(self) -> None:
+        # Starting from the clock makes a cursor from before a restart read as too old.
+        self.cursor = time.time_ns() // 1000
+        self._lock = threading.Lock()
+        self._recent: deque[_Event] = deque()
+        self._recent_size = 0
+        self._readers: set[_Reader] = set()
+        self._closed = False
+
+    def publish(self, name: str, data: object, *, only_for: str | None = None) -> None:
+        """Tell every reader, or those watching the session `only_for`. Never blocks on one."""
+        with self._lock:
+            event = _Event(self.cursor + 1, only_for, _frame(self.cursor + 1, name, data))
+            self.cursor = event.id
+            self._recent.append(event)
+            self._recent_size += len(event.frame)
+            while self._recent_size > REPLAY_BYTES:
+                self._recent_size -= len(self._recent.popleft().frame)
+            self._wake([reader for reader in self._readers if self._offer(reader, event)])
+
+    def on_commit(
+        self, tx: Connection, name: str, data: object, *, only_for: str | None = None
+    ) -> None:
+        tx.after_commit(lambda: self.publish(name, data, only_for=only_for))
+
+    async def stream(self, session_id: str | None, after: int) -> AsyncGenerator[bytes, None]:
+        """Server-sent events since the cursor `after`, then live ones."""
+        reader = _Reader(session_id, asyncio.get_running_loop())
+        with self._lock:
+            self._replay(reader, after)
+            self._readers.add(reader)
+        try:
+            yield b"retry: 1000\n\n"
+            while not (self._closed or reader.dropped):
+                with self._lock:
+                    frames, reader.frames, reader.size = reader.frames, [], 0
+                    reader.wake.clear()
+                if frames:
+                    yield b"".join(frames)
+                    continue
+                try:
+                    async with asyncio.timeout(HEARTBEAT_SECONDS):
+                        await reader.wake.wait()
+                except TimeoutError:
+                    yield b": alive\n\n"
+        finally:
+            with self._lock:
+                self._readers.discard(reader)
+
+    def drop_readers(self) -> None:
+        """End every open stream, for when their credentials no longer hold."""
+        with self._lock:
+            for reader in self._readers:
+                reader.dropped = True
+            self._wake(list(self._readers))
+
+    def close(self) -> None:
+        self._closed = True
+        self.drop_readers()
+
+    def _replay(self, reader: _Reader, after: int) -> None:
+        if not 0 <= self.cursor - after <= len(self._recent):
+            reader.frames = [_frame(self.cursor, "reload", {})]
+            return
+        newest_first = reversed(self._recent)
+        missed = [next(newest_first) for _ in range(self.cursor - after)]
+        for event in reversed(missed):
+            self._offer(reader, event)
+
+    @staticmethod
+    def _offer(reader: _Reader, event: _Event) -> bool:
+        """Queue the event if it is for this reader, and say whether the reader must be woken."""
+        if event.session_id not in (None, reader.session_id):
+            return False
+        was_idle = not reader.frames
+        reader.frames.append(event.frame)
+        reader.size += len(event.frame)
+        if reader.size > READER_BYTES:
+            reader.frames, reader.size = [_frame(event.id, "reload", {})], 0
+        return was_idle
+
+    @staticmethod
+    def _wake(readers: list[_Reader]) -> None:
+        def wake_all() -> None:
+            for reader in readers:
+                reader.wake.set()
+
+        if readers:  # All readers share the server's loop, so one call reaches them all.
+            readers[0].loop.call_soon_threadsafe(wake_all)

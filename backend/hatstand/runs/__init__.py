@@ -1,0 +1,1 @@
+"""One turn from send to finish: queue, approvals, usage and recovery."""

@@ -1,0 +1,1 @@
+"""The agents that answer: one protocol, the built-in agent and ACP."""

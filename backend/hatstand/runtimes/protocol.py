@@ -1,0 +1,198 @@
+"""What a run asks of an agent, and what an agent may ask of its run."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from hatstand.profiles.profile import Profile
+from hatstand.sessions.parts import FilePart, PlanEntry
+from hatstand.sessions.records import Message
+
+
+class RunFailed(Exception):
+    """Ends the run. The text is shown to the person, so it says what to do."""
+
+
+class StartFailed(RunFailed):
+    """The agent could not be started or resumed at all."""
+
+
+@dataclass(frozen=True)
+class HostTool:
+    """A tool that Hatstand offers to any agent, such as the board's `step_complete`.
+
+    `call` takes the arguments and returns text for the model, or raises a `HatstandError`.
+    """
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # JSON Schema.
+    call: Callable[[dict[str, Any]], Awaitable[str]]
+    aliases: tuple[str, ...] = ()
+    needs_approval: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """Everything a run may know, fixed when it starts."""
+
+    run_id: str
+    session_id: str
+    profile: Profile
+    model: str | None
+    provider: str | None
+    workspace: Path
+    prompt: Message
+    plan_mode: bool = False
+    mode: str | None = None
+    tools: tuple[HostTool, ...] = ()
+    repository: Path | None = None  # Set when the workspace is a worktree made from it.
+    state: Mapping[str, Any] = field(default_factory=dict)  # As last given to `Host.save_state`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequest:
+    call_id: str
+    tool: str
+    title: str
+    grant: str | None  # What "allow for this session" covers; None to ask every time.
+    command: str | None = None
+    diff: str | None = None
+    arguments: Mapping[str, Any] | None = None
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    allowed: bool
+    reason: str | None = None
+    for_session: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What one model request, or one turn of an external agent, used."""
+
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost: float | None  # US dollars; None when the price is unknown.
+
+
+class Host(Protocol):
+    """The run, as its agent sees it. Call it on the agents' loop. It masks keys itself.
+
+    Text or reasoning that follows finished tool calls begins the next assistant message.
+    """
+
+    def history(self) -> Iterator[Message]:
+        """The conversation so far, prompt and answer included, newest first and read lazily.
+
+        It stops at the latest summary or reset. A summary comes last, as a `system` message.
+        """
+
+    def attachment(self, file: FilePart) -> Path: ...
+
+    def begin_message(self, model: str | None) -> None:
+        """What follows is a new assistant message by `model`. An empty one is reused."""
+
+    def text(self, delta: str) -> None: ...
+
+    def reasoning(self, delta: str, replay: dict[str, Any] | None = None) -> None:
+        """`replay` closes the reasoning part, and is kept with it."""
+
+    def tool_call(
+        self,
+        call_id: str,
+        name: str,
+        arguments: dict[str, Any],
+        title: str,
+        replay: dict[str, Any] | None = None,
+    ) -> None:
+        """Show a running call, or update the one with this id."""
+
+    def tool_result(
+        self, call_id: str, text: str, *, failed: bool = False, diff: str | None = None
+    ) -> None: ...
+
+    def plan(self, entries: list[PlanEntry]) -> None: ...
+
+    def notice(self, text: str) -> None: ...
+
+    def summarised(self, text: str, through: int) -> None:
+        """From now on `text` replaces the messages up to the id `through` in `history`."""
+
+    async def approve(self, request: ApprovalRequest) -> Verdict:
+        """Wait for a person, without a time limit, unless the session holds the grant."""
+
+    def check_budget(self) -> None:
+        """Raise `RunFailed` if the profile's daily budget is used up."""
+
+    def used(self, usage: Usage) -> None: ...
+
+    def context(self, tokens: int, window: int | None) -> None:
+        """Move the context meter."""
+
+    def save_state(self, state: Mapping[str, Any]) -> None:
+        """Keep JSON for the session's next turn. A reset or a change of branch clears it."""
+
+    def queued(self) -> AbstractContextManager[None]:
+        """The run reads `queued` inside this block, while it waits for a free slot."""
+
+
+@dataclass(frozen=True)
+class ModelOption:
+    provider: str | None
+    id: str
+
+
+@dataclass(frozen=True)
+class Mode:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentInfo:
+    """What the page and the board may know about the agent of a profile."""
+
+    name: str  # As a workflow file's `agent_name` would give it.
+    logo: str
+    containment: Literal["sandbox", "approval_only", "own_rules"]
+    can_plan: bool
+    modes: list[Mode] = field(default_factory=list)
+    sign_in: str | None = None  # The command to run, when the agent has asked for a sign-in.
+
+
+class Runtime(Protocol):
+    """The plain methods are quick, never wait on a process or provider, and suit any thread."""
+
+    def choose_model(
+        self, profile: Profile, model: str | None, provider: str | None
+    ) -> tuple[str | None, str | None]:
+        """The (model, provider) a session stores: the default if `model` is None. Never raises."""
+
+    def check(self, profile: Profile, model: str | None, provider: str | None) -> None:
+        """Raise `NotReady` unless a turn could start with this pair."""
+
+    def describe(self, profile: Profile) -> AgentInfo: ...
+
+    def models(self, profile: Profile) -> list[ModelOption]:
+        """The models known now. More may be fetched in the background."""
+
+    async def prepare(self, profiles: list[Profile]) -> None:
+        """Load, off the loop, the libraries that these profiles will need."""
+
+    async def run(self, turn: Turn, host: Host) -> None:
+        """Answer the prompt, or raise `RunFailed`. Cancelling this task is Stop."""
+
+    async def suggest_title(self, turn: Turn, answer: str) -> tuple[str, Usage] | None: ...
+
+    async def release(self, session_id: str) -> None:
+        """Stop whatever is kept alive for this session. A later turn resumes it."""
+
+    async def release_profile(self, name: str) -> None: ...
+
+    async def close(self) -> None: ...

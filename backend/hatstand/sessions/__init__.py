@@ -1,0 +1,1 @@
+"""Sessions, their messages and attachments, projects and search."""

@@ -1,0 +1,61 @@
+"""Sessions and messages as the rest of the program, and the API, see them."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hatstand.sessions.parts import Part
+from hatstand.storage.database import new_id
+
+SessionState = Literal[
+    "created", "starting", "running", "waiting_for_input", "completed", "failed", "cancelled"
+]
+TERMINAL_STATES = ("completed", "failed", "cancelled")
+Role = Literal["user", "assistant", "system"]
+MessageStatus = Literal["queued", "streaming", "completed", "failed", "cancelled", "interrupted"]
+
+
+@dataclass(kw_only=True)
+class Session:
+    id: str = field(default_factory=new_id)
+    title: str = ""
+    title_is_final: bool = False  # False until a person or the model has named it.
+    profile: str | None
+    model: str | None
+    provider: str | None
+    workspace: str | None
+    overrides: list[str] = field(default_factory=list)  # Of "model" and "workspace".
+    state: SessionState = "created"
+    pinned: bool = False
+    archived: bool = False
+    project_id: str | None = None
+    task_id: str | None = None
+    schedule_id: str | None = None
+    plan_mode: bool = False
+    mode: str | None = None
+    run_id: str | None = None  # The live run.
+    run_status: str | None = None
+    context_tokens: int | None = None
+    context_window: int | None = None
+    created_at: float = field(default_factory=time.time)
+    updated_at: float = field(default_factory=time.time)
+
+
+@dataclass(kw_only=True)
+class Message:
+    """An assistant message is one model response, with the results of the tools it called."""
+
+    id: int = 0  # Given when it is stored.
+    session_id: str
+    parent_id: int | None = None
+    depth: int | None = None
+    role: Role
+    parts: list[Part]
+    text: str = ""  # Derived from the parts when it is read.
+    status: MessageStatus = "completed"
+    model: str | None = None
+    run_id: str | None = None
+    error: str | None = None
+    revision: int = 0  # Rises with every change, so that a reader can drop what it already has.
+    branches: list[int] = field(default_factory=list)  # Itself and its siblings, if it has any.
+    created_at: float = field(default_factory=time.time)

@@ -1,0 +1,110 @@
+"""Connections and transactions. Writers take turns; readers never wait."""
+
+import logging
+import secrets
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hatstand.errors import StorageFailed
+from hatstand.storage.schema import migrate
+
+log = logging.getLogger(__name__)
+
+FILE_NAME = "hatstand.db"
+BUSY_SECONDS = 30
+STORAGE_FAULTS = {
+    sqlite3.SQLITE_FULL: "its disk is full. Free some space",
+    sqlite3.SQLITE_READONLY: "it is read-only. Make it writable",
+    sqlite3.SQLITE_CANTOPEN: "its database cannot be opened. Check its permissions",
+    sqlite3.SQLITE_IOERR: "its disk refused the write. Check that it has space and is writable",
+    sqlite3.SQLITE_BUSY: "another program holds its database. Let that finish",
+}
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Connection(sqlite3.Connection):
+    """A connection that can put work off until its transaction has committed."""
+
+    deferred: list[Callable[[], object]]
+
+    def after_commit(self, action: Callable[[], object]) -> None:
+        """Run `action` in commit order, or never if the transaction rolls back. Keep it quick."""
+        self.deferred.append(action)
+
+
+class Database:
+    def __init__(self, home: Path) -> None:
+        self.path = home / FILE_NAME
+        self._local = threading.local()
+        # Queuing here is fairer and quicker than SQLite's sleep-and-retry.
+        self._writer = threading.RLock()
+        migrate(self.read(), self.path)
+        self.read().execute("PRAGMA journal_mode = WAL")
+
+    def read(self) -> Connection:
+        """This thread's connection. Inside `write()` it is that transaction."""
+        connection: Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = self._local.connection = self._connect()
+        return connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, or a savepoint inside the current one. Never await inside it."""
+        with self._writer, self._naming_storage_faults():
+            tx = self.read()
+            nested, mark = tx.in_transaction, len(tx.deferred)
+            tx.execute("SAVEPOINT nested" if nested else "BEGIN IMMEDIATE")
+            try:
+                yield tx
+                tx.execute("RELEASE nested" if nested else "COMMIT")
+            except BaseException:
+                del tx.deferred[mark:]
+                if tx.in_transaction and nested:
+                    tx.execute("ROLLBACK TO nested")
+                    tx.execute("RELEASE nested")
+                elif tx.in_transaction:
+                    tx.execute("ROLLBACK")
+                raise
+            if not nested:
+                actions, tx.deferred = tx.deferred, []
+                for action in actions:
+                    try:
+                        action()
+                    except Exception:
+                        log.exception("An action failed after its transaction committed")
+
+    def _connect(self) -> Connection:
+        connection = sqlite3.connect(
+            self.path,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            factory=Connection,
+            cached_statements=256,
+        )
+        connection.deferred = []
+        connection.row_factory = sqlite3.Row
+        # secure_delete overwrites what is deleted, so a removed client leaves no trace.
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            "PRAGMA journal_size_limit = 16777216"
+        )
+        return connection
+
+    @contextmanager
+    def _naming_storage_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            cause = STORAGE_FAULTS.get(error.sqlite_errorcode & 0xFF)
+            if cause is None:
+                raise
+            raise StorageFailed(
+                f"Hatstand cannot save to {self.path.parent}: {cause}, then try again."
+            ) from error
