@@ -1,0 +1,37 @@
+"""How higher layers, such as the board, take part in runs without runs knowing them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hatstand.runs.store import Run
+from hatstand.runtimes.protocol import HostTool
+from hatstand.sessions.records import Session
+from hatstand.storage.database import Connection
+
+
+@dataclass(frozen=True)
+class Equipment:
+    tools: tuple[HostTool, ...] = ()
+    repository: Path | None = None
+
+
+class RunHooks:
+    """Override what you need. A hook that is given `tx` shares that transaction."""
+
+    def route(self, tx: Connection, session: Session) -> Session:
+        """A person's message is about to be queued. Return the session that should get it."""
+        return session
+
+    def may_start(self, tx: Connection, session: Session) -> bool:
+        """False holds the session's queue until the next `Runs.advance`."""
+        return True
+
+    def started(self, tx: Connection, session: Session, run: Run) -> None:
+        """The run has become the session's live one."""
+
+    def equip(self, session: Session, run: Run) -> Equipment:
+        """Called on the agents' loop as the run's turn is built."""
+        return Equipment()
+
+    def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
+        """Called once for each run that started, before the session's queue moves on."""

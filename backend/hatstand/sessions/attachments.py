@@ -1,0 +1,59 @@
+"""Files attached to messages. A file is stored under its id; its name is only ever text."""
+
+import mimetypes
+import shutil
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from hatstand.errors import NotFound
+from hatstand.sessions.parts import FilePart
+from hatstand.storage.database import Connection, new_id
+
+MAX_BYTES = 25 * 2**20
+
+
+def folder(home: Path, session_id: str) -> Path:
+    return home / "attachments" / session_id
+
+
+def path(home: Path, session_id: str, attachment_id: str) -> Path:
+    return folder(home, session_id) / attachment_id
+
+
+def save(tx: Connection, home: Path, session_id: str, name: str, stream: IO[bytes]) -> FilePart:
+    attachment_id = new_id()
+    target = path(home, session_id, attachment_id)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    name = PureWindowsPath(name).name or "file"  # Drops folders written with either slash.
+    media_type = mimetypes.guess_type(Path(name))[0] or "application/octet-stream"
+    try:
+        with target.open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        tx.execute(
+            "INSERT INTO attachments (id, session_id, name, media_type, size) VALUES (?,?,?,?,?)",
+            (attachment_id, session_id, name, media_type, target.stat().st_size),
+        )
+    except BaseException:
+        target.unlink(missing_ok=True)
+        raise
+    return get(tx, session_id, attachment_id)
+
+
+def get(db: Connection, session_id: str, attachment_id: str) -> FilePart:
+    row = db.execute(
+        "SELECT name, media_type, size FROM attachments WHERE id = ? AND session_id = ?",
+        (attachment_id, session_id),
+    ).fetchone()
+    if row is None:
+        raise NotFound(f"This session has no attachment with the id {attachment_id}.")
+    return FilePart(type="file", id=attachment_id, name=row[0], media_type=row[1], size=row[2])
+
+
+def share(tx: Connection, home: Path, file: FilePart, source: str, target: str) -> FilePart:
+    """Give the session `target` its own copy of a file attached in the session `source`."""
+    with path(home, source, file["id"]).open("rb") as stream:
+        return save(tx, home, target, file["name"], stream)
+
+
+def erase(home: Path, session_id: str) -> None:
+    shutil.rmtree(folder(home, session_id), ignore_errors=True)

@@ -1,0 +1,139 @@
+"""The sessions table."""
+
+from dataclasses import dataclass
+from sqlite3 import Row
+from typing import Any
+
+import orjson
+
+from hatstand.errors import NotFound
+from hatstand.sessions import search
+from hatstand.sessions.records import Session
+from hatstand.storage.database import Connection
+from hatstand.storage.pages import cut_page, decode_cursor
+
+OVERRIDABLE = ("model", "workspace")
+NEWEST_FIRST = "ORDER BY pinned DESC, updated_at DESC, id DESC"
+
+
+@dataclass
+class SessionPage:
+    sessions: list[Session]
+    next_cursor: str | None
+
+
+def from_row(row: Row) -> Session:
+    """Read a row of `SELECT * FROM sessions`. By position, since lists call this the most."""
+    return Session(
+        id=row[0],
+        title=row[1],
+        title_is_final=bool(row[2]),
+        profile=row[3],
+        model=row[4],
+        provider=row[5],
+        workspace=row[6],
+        overrides=["model"] * row[7] + ["workspace"] * row[8],
+        state=row[9],
+        pinned=bool(row[10]),
+        archived=bool(row[11]),
+        project_id=row[12],
+        task_id=row[13],
+        schedule_id=row[14],
+        plan_mode=bool(row[15]),
+        mode=row[16],
+        run_id=row[17],
+        run_status=row[18],
+        context_tokens=row[19],
+        context_window=row[20],
+        created_at=row[21],
+        updated_at=row[22],
+    )
+
+
+def insert(tx: Connection, session: Session) -> Session:
+    columns = {name: value for name, value in vars(session).items() if name != "overrides"}
+    columns |= {f"{name}_overridden": name in session.overrides for name in OVERRIDABLE}
+    tx.execute(
+        f"INSERT INTO sessions ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+        tuple(columns.values()),
+    )
+    if session.title:
+        search.index_title(tx, session)
+    return session
+
+
+def find(db: Connection, session_id: str, *, deleted_too: bool = False) -> Session | None:
+    row = db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone()
+    if row is None or (row["deleted_at"] is not None and not deleted_too):
+        return None
+    return from_row(row)
+
+
+def get(db: Connection, session_id: str, *, deleted_too: bool = False) -> Session:
+    session = find(db, session_id, deleted_too=deleted_too)
+    if session is None:
+        raise NotFound(f"No session has the id {session_id}.")
+    return session
+
+
+def update(tx: Connection, session_id: str, **columns: object) -> Session:
+    assignments = ", ".join(f"{name} = ?" for name in columns)
+    tx.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", (*columns.values(), session_id))
+    session = get(tx, session_id, deleted_too=True)
+    if "title" in columns:
+        search.index_title(tx, session)
+    return session
+
+
+def page(
+    db: Connection,
+    profile: str | None = None,
+    archived: bool = False,
+    project_id: str | None = None,
+    limit: int = 50,
+    cursor: str | None = None,
+) -> SessionPage:
+    """Pinned, then newest. With a profile: its sessions and the untagged ones."""
+    values: dict[str, object] = {"profile": profile, "archived": archived, "project": project_id}
+    values["limit"] = limit + 1
+    where = "deleted_at IS NULL AND archived = :archived"
+    if cursor:
+        values |= dict(zip(("pinned", "time", "id"), decode_cursor(cursor, 3), strict=True))
+        where += " AND (pinned, updated_at, id) < (:pinned, :time, :id)"
+    select = f"SELECT * FROM sessions WHERE {where}"
+    if project_id:
+        select += " AND project_id = :project"
+        select += " AND ifnull(profile, :profile) = :profile" if profile else ""
+    elif profile:  # Two index ranges, merged. An OR would sort all of the profile's sessions.
+        select = f"{select} AND profile = :profile UNION ALL {select} AND profile IS NULL"
+    rows = db.execute(f"{select} {NEWEST_FIRST} LIMIT :limit", values).fetchall()
+    sessions = [from_row(row) for row in rows]
+    return SessionPage(*cut_page(sessions, limit, lambda s: (int(s.pinned), s.updated_at, s.id)))
+
+
+def of_task(db: Connection, task_id: str) -> list[Session]:
+    """Oldest first."""
+    rows = db.execute(
+        "SELECT * FROM sessions WHERE task_id = ? AND deleted_at IS NULL"
+        " ORDER BY created_at, rowid",
+        (task_id,),
+    )
+    return [from_row(row) for row in rows]
+
+
+def runtime_state(db: Connection, session_id: str) -> dict[str, Any]:
+    row = db.execute("SELECT runtime_state FROM sessions WHERE id = ?", (session_id,)).fetchone()
+    return orjson.loads(row[0]) if row and row[0] else {}
+
+
+def deleted_before(db: Connection, moment: float, limit: int) -> list[str]:
+    rows = db.execute(
+        "SELECT id FROM sessions WHERE deleted_at < ? AND run_id IS NULL LIMIT ?", (moment, limit)
+    )
+    return [row[0] for row in rows]
+
+
+def erase(tx: Connection, session_id: str) -> None:
+    """Remove the session and every row that hangs on it, for good."""
+    search.forget_session(tx, session_id)
+    tx.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
