@@ -1,0 +1,117 @@
+"""How text is cut into words, the same way for the index, for a query and for a highlight."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+# Thai, Lao, Burmese, Khmer, kana, Chinese and Hangul: each character counts as a word.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
+)
+UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+HAS_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)[a-z])")
+IDENTIFIER = re.compile(r"[A-Za-z0-9]{3,80}")
+STROKED = {"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i"}
+END_OF_CYRILLIC = "\u0530"
+MOST_PHRASES = 16
+SNIPPET_LENGTH, SNIPPET_LEAD = 160, 36
+
+
+class _Folding(dict[int, str]):
+    """One character for each character, so that a match has the same offsets in the original."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        is_mark = unicodedata.category(character)[0] == "M"
+        if not (character.isalnum() or (is_mark and UNSPACED_CHARACTER.match(character))):
+            # The vowel signs of Indic scripts are marks too, but emoji selectors are not letters.
+            return self.setdefault(code, character if is_mark and 0x900 <= code < 0xE00 else " ")
+        base = unicodedata.normalize("NFKD", character)[0]
+        if base >= END_OF_CYRILLIC:  # Beyond it, an accent makes another letter.
+            base = unicodedata.normalize("NFKC", character)[0]
+        base = base.casefold()[0]
+        return self.setdefault(code, STROKED.get(base, base) if base.isalnum() or is_mark else " ")
+
+
+_FOLDING = _Folding()
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\u00df", "ss")
+
+
+def split(text: str) -> str:
+    """Lower-case words without accents or punctuation, between spaces."""
+    folded = _plain(text).translate(_FOLDING)
+    return folded if folded.isascii() else UNSPACED_CHARACTER.sub(r" \g<0> ", folded)
+
+
+def indexed(text: str) -> str:
+    """The words of `text`, then the pieces of each camelCase name in it."""
+    if not HAS_HUMP.search(text):
+        return split(text)
+    names = filter(HAS_HUMP.search, dict.fromkeys(IDENTIFIER.findall(text)))
+    return split(" ".join([text, *(HUMP.sub(" ", name) for name in names)]))
+
+
+@dataclass(frozen=True)
+class Query:
+    """Each term must match by one of its spellings: a run of words whose last is a prefix."""
+
+    terms: tuple[tuple[tuple[str, ...], ...], ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Query":
+        terms = []
+        for typed in re.findall(r'"[^"]+"|\S+', text):
+            spellings = (tuple(split(form).split()) for form in (typed, HUMP.sub(" ", typed)))
+            if term := tuple(dict.fromkeys(filter(None, spellings))):
+                terms.append(term)
+        return cls(tuple(dict.fromkeys(terms))[:MOST_PHRASES])
+
+    def matches(self, text: str) -> bool:
+        words = " " + " ".join(indexed(text).split())
+        return all(any(f" {' '.join(run)}" in words for run in term) for term in self.terms)
+
+    def snippet(self, text: str) -> tuple[str, list[list[int]]]:
+        """One line around the first match, and the matches in it as UTF-16 offsets."""
+        text = unicodedata.normalize("NFC", text)
+        first = next(iter(self._spans(text, most=1)), (0, 0))[0]
+        start = max(0, first - SNIPPET_LEAD)
+        if start and (space := text.find(" ", start, first)) >= 0:
+            start = space + 1
+        end = start + SNIPPET_LENGTH
+        line = " ".join(text[start:end].split())
+        line = ("…" if start else "") + line + ("…" if end < len(text) else "")
+        return line, [[_utf16_length(line[:at]) for at in span] for span in self._spans(line)]
+
+    def _spans(self, text: str, most: int = 20) -> list[tuple[int, int]]:
+        folded = text.translate(_FOLDING)
+        spans = []
+        for match in self._pattern.finditer(folded):
+            at = match.start()
+            if (
+                at == 0
+                or folded[at - 1] == " "
+                or UNSPACED_CHARACTER.search(folded, at - 1, at + 1)
+                or HUMP.match(text, at)
+            ):
+                spans.append(match.span())
+                if len(spans) == most:
+                    break
+        return spans
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        runs = sorted(
+            (run for term in self.terms for run in term), key=lambda run: -len("".join(run))
+        )
+        # A sharp s is indexed as "ss", but folds to one "s" here to keep the offsets.
+        return re.compile("|".join(" *".join(run).replace("ss", "ss?") for run in runs))
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
