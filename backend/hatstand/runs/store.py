@@ -55,6 +55,10 @@ def update(tx: Connection, run_id: str, **columns: object) -> Run:
     return get(tx, run_id)
 
 
+def remove(tx: Connection, run_id: str) -> None:
+    tx.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+
+
 def by_client_id(
     db: Connection, session_id: str, task_id: str | None, client_id: str
 ) -> Run | None:

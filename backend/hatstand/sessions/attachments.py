@@ -51,6 +51,8 @@ def get(db: Connection, session_id: str, attachment_id: str) -> FilePart:
 
 def share(tx: Connection, home: Path, file: FilePart, source: str, target: str) -> FilePart:
     """Give the session `target` its own copy of a file attached in the session `source`."""
+    if source == target:
+        return file
     with path(home, source, file["id"]).open("rb") as stream:
         return save(tx, home, target, file["name"], stream)
 

@@ -1,12 +1,12 @@
 """The messages table: a tree per session, of which one path is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Row
 
 import orjson
 
-from hatstand.errors import NotFound
+from hatstand.errors import Conflict, NotFound
 from hatstand.sessions import search
 from hatstand.sessions.parts import text_of
 from hatstand.sessions.records import Message, Session
@@ -89,9 +89,10 @@ def append_many(tx: Connection, session: Session, messages: Sequence[Message]) -
 
 def save(tx: Connection, session: Session, message: Message) -> None:
     tx.execute(
-        "UPDATE messages SET status = ?, model = ?, error = ?, revision = ?, parts = ?"
+        "UPDATE messages SET role = ?, status = ?, model = ?, error = ?, revision = ?, parts = ?"
         " WHERE id = ?",
         (
+            message.role,
             message.status,
             message.model,
             message.error,
@@ -154,6 +155,23 @@ def newest_first(db: Connection, session_id: str) -> Iterator[Message]:
         yield from reversed(_shown_between(db, session_id, stop - HISTORY_BATCH, stop))
 
 
+def context(newest: Iterable[Message]) -> Iterator[Message]:
+    """What an agent may remember: back to the latest summary, which then comes last."""
+    summary: Message | None = None
+    through: int | None = None
+    for message in newest:
+        if message.id == through:
+            break
+        covering = next((part for part in message.parts if part["type"] == "summary"), None)
+        if covering is None:
+            if message.parts and message.role != "system":
+                yield message
+        elif through is None:
+            summary, through = message if covering["text"] else None, covering["through"]
+    if summary:
+        yield summary
+
+
 def everything(db: Connection, session_id: str) -> list[Message]:
     """The whole shown conversation, oldest first."""
     return _shown_between(db, session_id, 0, BEYOND_THE_END)
@@ -194,6 +212,30 @@ def hide_from(tx: Connection, session_id: str, depth: int) -> None:
         "UPDATE messages SET shown = 0 WHERE session_id = ? AND depth >= ? AND shown",
         (session_id, depth),
     )
+
+
+def hide_after(tx: Connection, message: Message) -> None:
+    hide_from(tx, message.session_id, (message.depth or 0) + 1)
+
+
+def is_shown(db: Connection, message: Message) -> bool:
+    return bool(db.execute("SELECT shown FROM messages WHERE id = ?", (message.id,)).fetchone()[0])
+
+
+def prompt_of(db: Connection, session_id: str, message_id: int | None) -> Message:
+    """The person's message that began the turn of this message, or the last turn."""
+    depth: int | None = BEYOND_THE_END
+    if message_id is not None:
+        message = get(db, message_id, session_id)
+        depth = message.depth if is_shown(db, message) else None
+    row = db.execute(
+        "SELECT * FROM messages WHERE session_id = ? AND depth <= ? AND shown AND role = 'user'"
+        " ORDER BY depth DESC LIMIT 1",
+        (session_id, depth),
+    ).fetchone()
+    if row is None:
+        raise Conflict("There is no message in this branch to answer again.")
+    return from_row(row)
 
 
 def show_branch(tx: Connection, message: Message) -> None:

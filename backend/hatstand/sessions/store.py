@@ -1,5 +1,6 @@
 """The sessions table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from sqlite3 import Row
 from typing import Any
@@ -69,6 +70,11 @@ def find(db: Connection, session_id: str, *, deleted_too: bool = False) -> Sessi
     return from_row(row)
 
 
+def exists(db: Connection, session_id: str) -> bool:
+    row = db.execute("SELECT 1 FROM sessions WHERE id = ? AND deleted_at IS NULL", (session_id,))
+    return row.fetchone() is not None
+
+
 def get(db: Connection, session_id: str, *, deleted_too: bool = False) -> Session:
     session = find(db, session_id, deleted_too=deleted_too)
     if session is None:
@@ -121,9 +127,17 @@ def of_task(db: Connection, task_id: str) -> list[Session]:
     return [from_row(row) for row in rows]
 
 
-def runtime_state(db: Connection, session_id: str) -> dict[str, Any]:
+def runtime_state(db: Connection, session_id: str, profile: str) -> dict[str, Any]:
+    """Kept by profile, because an untagged session may run under several."""
     row = db.execute("SELECT runtime_state FROM sessions WHERE id = ?", (session_id,)).fetchone()
-    return orjson.loads(row[0]) if row and row[0] else {}
+    return dict(orjson.loads(row[0]).get(profile, {})) if row and row[0] else {}
+
+
+def save_runtime_state(
+    tx: Connection, session_id: str, profile: str, state: Mapping[str, Any]
+) -> None:
+    stored = orjson.dumps({profile: dict(state)}).decode()
+    tx.execute("UPDATE sessions SET runtime_state = ? WHERE id = ?", (stored, session_id))
 
 
 def deleted_before(db: Connection, moment: float, limit: int) -> list[str]:

@@ -55,6 +55,16 @@ class Database:
         return connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Several reads that see one moment. Not for use around a write."""
+        db = self.read()
+        db.execute("SAVEPOINT snapshot")
+        try:
+            yield db
+        finally:
+            db.execute("RELEASE snapshot")
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, or a savepoint inside the current one. Never await inside it."""
         with self._writer, self._naming_storage_faults():

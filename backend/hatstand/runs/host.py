@@ -1,0 +1,158 @@
+"""A run as its agent sees it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hatstand.runs import usage as spending
+from hatstand.runs.answer import Answer, with_text
+from hatstand.runs.ledger import Ledger
+from hatstand.runs.masking import clean
+from hatstand.runs.store import Run
+from hatstand.runtimes.protocol import ApprovalRequest, Turn, Usage, Verdict
+from hatstand.sessions import attachments, messages
+from hatstand.sessions import store as sessions
+from hatstand.sessions.parts import FilePart, PlanEntry
+from hatstand.sessions.records import Message, Session
+
+MAX_RESULT_CHARACTERS = 100_000
+
+
+class RunHost:
+    def __init__(
+        self, ledger: Ledger, session: Session, run: Run, turn: Turn, answer: Answer
+    ) -> None:
+        self._ledger, self._session, self._run = ledger, session, run
+        self._turn, self._answer = turn, answer
+        self._open_approvals = 0
+
+    def history(self) -> Iterator[Message]:
+        self._answer.flush()
+        live = with_text(self._answer.message)
+        stored = messages.newest_first(self._ledger.db.read(), self._session.id)
+        return messages.context(live if message.id == live.id else message for message in stored)
+
+    def attachment(self, file: FilePart) -> Path:
+        return attachments.path(self._ledger.home, self._session.id, file["id"])
+
+    def begin_message(self, model: str | None) -> None:
+        self._answer.begin(model)
+
+    def text(self, delta: str) -> None:
+        self._answer.stream("text", delta)
+
+    def reasoning(self, delta: str, replay: dict[str, Any] | None = None) -> None:
+        self._answer.stream("reasoning", delta)
+        if replay is not None:
+            self._answer.close_reasoning(replay)
+
+    def tool_call(
+        self,
+        call_id: str,
+        name: str,
+        arguments: dict[str, Any],
+        title: str,
+        replay: dict[str, Any] | None = None,
+    ) -> None:
+        known = self._answer.call(call_id) or {"type": "tool_call", "status": "running"}
+        call = {**known, "id": call_id, "name": name, "arguments": arguments, "title": title}
+        self._answer.put(call | ({"replay": replay} if replay else {}))
+
+    def tool_result(
+        self, call_id: str, text: str, *, failed: bool = False, diff: str | None = None
+    ) -> None:
+        call = self._answer.call(call_id)
+        if call is None:
+            return
+        denied = call["status"] == "denied"
+        result = {"type": "tool_result", "call_id": call_id, "failed": failed or denied}
+        result |= {"text": self._cut(text)} | ({"diff": self._cut(diff)} if diff else {})
+        status = "denied" if denied else "failed" if failed else "completed"
+        self._answer.put({**call, "status": status}, result)
+
+    def plan(self, entries: list[PlanEntry]) -> None:
+        self._answer.put({"type": "plan", "entries": entries})
+
+    def notice(self, text: str) -> None:
+        self._answer.put({"type": "notice", "text": text})
+
+    def summarised(self, text: str, through: int) -> None:
+        summary = clean(self._turn.profile, text)
+        self._answer.add_system({"type": "summary", "text": summary, "through": through})
+
+    async def approve(self, request: ApprovalRequest) -> Verdict:
+        approvals, inbox = self._ledger.approvals, self._ledger.inbox
+        if approvals.is_granted(self._turn, request):
+            return Verdict(allowed=True)
+        with self._answer.saving():
+            item_id = self._ask(request)
+            answered = approvals.expect(item_id)
+            self._mark_call(request.call_id, status="waiting", approval_id=item_id)
+            self._ledger.set_status(self._run, "waiting_for_approval")
+        self._open_approvals += 1
+        try:
+            verdict = await answered
+        finally:
+            self._open_approvals -= 1
+            inbox.close(item_id=item_id)
+        if verdict.allowed and verdict.for_session:
+            approvals.grant(self._turn, request)
+        with self._answer.saving():
+            self._mark_call(request.call_id, status="running" if verdict.allowed else "denied")
+            if not self._open_approvals:
+                self._ledger.set_status(self._run, "running")
+        return verdict
+
+    def check_budget(self) -> None:
+        spending.check_budget(self._ledger.db.read(), self._turn.profile)
+
+    def used(self, usage: Usage) -> None:
+        with self._ledger.db.write() as tx:
+            spending.record(tx, self._turn.profile, self._session.id, usage)
+
+    def context(self, tokens: int, window: int | None) -> None:
+        self._ledger.set_session(self._session.id, context_tokens=tokens, context_window=window)
+
+    def save_state(self, state: Mapping[str, Any]) -> None:
+        with self._ledger.db.write() as tx:
+            sessions.save_runtime_state(tx, self._session.id, self._turn.profile.name, state)
+
+    @contextmanager
+    def queued(self) -> Iterator[None]:
+        self._ledger.set_status(self._run, "queued")
+        yield
+        self._ledger.set_status(self._run, "running")
+
+    def _ask(self, request: ApprovalRequest) -> str:
+        detail = {
+            "tool": request.tool,
+            "call_id": request.call_id,
+            "command": request.command,
+            "diff": request.diff,
+            "arguments": None if request.arguments is None else dict(request.arguments),
+            "warning": request.warning,
+            "workspace": str(self._turn.workspace),
+            "can_remember": request.grant is not None,
+        }
+        return self._ledger.inbox.add(
+            "approval",
+            clean(self._turn.profile, request.title),
+            profile=self._turn.profile.name,
+            session_id=self._session.id,
+            task_id=self._session.task_id,
+            run_id=self._run.id,
+            detail=clean(self._turn.profile, detail),
+        ).id
+
+    def _mark_call(self, call_id: str, **changes: str) -> None:
+        if call := self._answer.call(call_id):
+            self._answer.put({**call, **changes})
+
+    def _cut(self, text: str) -> str:
+        # Masked first: a cut through a key would leave its start readable.
+        text = self._turn.profile.mask(text)
+        extra = len(text) - MAX_RESULT_CHARACTERS
+        if extra <= 0:
+            return text
+        return f"{text[:MAX_RESULT_CHARACTERS]}\n[{extra:,} more characters were left out]"

@@ -1,0 +1,55 @@
+"""Writes each change of a run or its session together with the event that tells of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hatstand.events.bus import EventBus
+from hatstand.runs import store
+from hatstand.runs.answer import with_text
+from hatstand.runs.approvals import Approvals
+from hatstand.runs.inbox import Inbox
+from hatstand.runs.store import Run, RunStatus
+from hatstand.sessions import messages
+from hatstand.sessions import store as sessions
+from hatstand.sessions.records import Message, Session
+from hatstand.storage.database import Connection, Database
+
+
+@dataclass(frozen=True)
+class Ledger:
+    home: Path
+    db: Database
+    bus: EventBus
+    inbox: Inbox
+    approvals: Approvals
+
+    def set_session(self, session_id: str, **columns: object) -> Session:
+        with self.db.write() as tx:
+            session = sessions.update(tx, session_id, **columns)
+            if sessions.exists(tx, session_id):
+                self.bus.on_commit(tx, "session", session)
+        return session
+
+    def set_status(self, run: Run, status: RunStatus) -> None:
+        """Move a live run between the states that it can come back from."""
+        with self.db.write() as tx:
+            self.set_session(run.session_id, run_status=status)
+            self.announce_run(tx, store.update(tx, run.id, status=status))
+
+    def announce_run(self, tx: Connection, run: Run) -> None:
+        event = {
+            "session_id": run.session_id,
+            "run_id": run.id,
+            "status": run.status,
+            "error": run.error,
+        }
+        self.bus.on_commit(tx, "run", event)
+
+    def announce_message(self, tx: Connection, message: Message) -> None:
+        announced = with_text(message)
+        if message.depth is not None:
+            messages.note_branches(tx, [announced])
+        self.bus.on_commit(tx, "message", announced, only_for=message.session_id)
+
+    def announce_transcript(self, tx: Connection, session_id: str) -> None:
+        self.bus.on_commit(tx, "transcript", {"session_id": session_id}, only_for=session_id)
