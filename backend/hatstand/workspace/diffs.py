@@ -1,0 +1,127 @@
+"""Unified diffs: of a proposed edit, and of what git sees as changed in a folder."""
+
+import difflib
+import io
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hatstand.workspace.git import git, try_git
+
+MAX_FILES = 1000
+MAX_DIFF_BYTES = 512 * 2**10
+# difflib is quadratic at worst. Past this many differing lines, all of them count as replaced.
+MAX_MATCHED_LINES = 5000
+CONTEXT_LINES = 3
+
+Status = Literal["added", "modified", "deleted", "renamed", "untracked"]
+STATUSES: dict[str, Status] = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    status: Status
+    old_path: str | None = None
+    added: int | None = None  # Lines; None for a binary or untracked file.
+    removed: int | None = None
+
+
+@dataclass(frozen=True)
+class Changes:
+    files: list[Change]  # At most MAX_FILES.
+    total: int
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    diff: str
+    cut: bool
+
+
+def unified(path: str, before: str | None, after: str) -> str:
+    """The exact difference between two texts. `before` is None for a new file."""
+    old, new = (io.StringIO(text, newline="\n").readlines() for text in (before or "", after))
+    lines = ["--- /dev/null\n" if before is None else f"--- a/{path}\n", f"+++ b/{path}\n"]
+    same_start = _shared(old, new)
+    same_end = _shared(old[same_start:][::-1], new[same_start:][::-1])
+    skipped, dropped = max(same_start - CONTEXT_LINES, 0), max(same_end - CONTEXT_LINES, 0)
+    old, new = old[skipped : len(old) - dropped], new[skipped : len(new) - dropped]
+    for group in _hunks(old, new):
+        old_range = _range(skipped + group[0][1], skipped + group[-1][2])
+        new_range = _range(skipped + group[0][3], skipped + group[-1][4])
+        lines.append(f"@@ -{old_range} +{new_range} @@\n")
+        for kind, old_from, old_to, new_from, new_to in group:
+            lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
+            lines += [f"+{line}" for line in new[new_from:new_to] if kind != "equal"]
+    unended = "\n\\ No newline at end of file\n"
+    return "".join(line if line.endswith("\n") else line + unended for line in lines)
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return len(os.path.commonprefix([old, new]))
+
+
+def _hunks(old: list[str], new: list[str]) -> list[list[tuple[str, int, int, int, int]]]:
+    if min(len(old), len(new)) > MAX_MATCHED_LINES:
+        return [[("replace", 0, len(old), 0, len(new))]]
+    groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES)
+    return [list(group) for group in groups]
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + 1 if end > start else start},{end - start}"
+
+
+def changes(
+    folder: Path, base: str | None = None, shown: Callable[[str], bool] = lambda path: True
+) -> Changes:
+    """What differs in `folder` from the commit `base` (HEAD by default), new files included."""
+    listing = git(folder, *_against(folder, base), "--raw", "--numstat", "-z", "--", ".")
+    untracked = git(folder, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    files = [*_parse(listing), *(Change(path, "untracked") for path in untracked)]
+    files = [file for file in files if shown(file.path) and shown(file.old_path or file.path)]
+    return Changes(sorted(files[:MAX_FILES], key=lambda file: file.path), len(files))
+
+
+def file_diff(
+    folder: Path, path: str, base: str | None = None, old_path: str | None = None
+) -> FileDiff:
+    """The diff of one of the files that `changes` lists. Any other path gives an empty one."""
+    if path in git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", path).split(
+        "\0"
+    ):
+        arguments = ["diff", "--no-index", "--", os.devnull, f"./{path}" if path == "-" else path]
+    else:
+        arguments = [*_against(folder, base), "--", path, *([old_path] if old_path else [])]
+    result = try_git(folder, *arguments, limit=MAX_DIFF_BYTES)
+    return FileDiff(path, result.output, result.cut)
+
+
+def _against(folder: Path, base: str | None) -> list[str]:
+    if base is None:
+        head = try_git(folder, "rev-parse", "--verify", "--quiet", "HEAD").output
+        # Before the first commit, everything is compared with the empty tree.
+        base = (head or git(folder, "hash-object", "-t", "tree", os.devnull)).strip()
+    return ["diff", base, "--relative", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/"]
+
+
+def _parse(listing: str) -> list[Change]:
+    """Read `--raw --numstat -z`: a record for each file, then its counts in the same order."""
+    words = iter(listing.split("\0")[:-1])
+    records: list[tuple[str, Status, str | None]] = []
+    counts: list[list[int | None]] = []
+    for word in words:
+        if word.startswith(":"):
+            status = STATUSES.get(word.split()[-1][0], "modified")
+            old_path = next(words) if status == "renamed" else None
+            records.append((next(words), status, old_path))
+        else:
+            *numbers, path = word.split("\t", 2)
+            counts.append([int(number) if number.isdigit() else None for number in numbers])
+            if not path:
+                next(words), next(words)
+    return [Change(*record, *count) for record, count in zip(records, counts, strict=False)]  # type: ignore[arg-type]

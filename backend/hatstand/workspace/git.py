@@ -1,0 +1,201 @@
+"""The one way Hatstand runs git.
+
+An agent may have written anything into a repository, and git runs what a repository's settings
+name. So every such setting is switched off, and git itself is confined where there is a sandbox:
+that also covers submodules, and settings that change while git runs.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from hatstand.errors import Conflict
+from hatstand.workspace import bubblewrap
+from hatstand.workspace.bubblewrap import Mount
+
+TIMEOUT_SECONDS = 300
+SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.alternateRefsCommand": "true",
+    "core.quotePath": "false",
+    "commit.gpgSign": "false",
+    "tag.gpgSign": "false",
+    "log.showSignature": "false",
+    "merge.verifySignatures": "false",
+    "gpg.program": "false",
+    "gpg.ssh.program": "false",
+    "gpg.x509.program": "false",
+    "submodule.recurse": "false",
+    "diff.ignoreSubmodules": "dirty",
+    "diff.submodule": "short",
+    "status.submoduleSummary": "false",
+    "color.ui": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+# Drivers have names of the repository's choosing, so they are looked up before they are disarmed.
+DRIVERS = re.compile(r"filter\..*\.(clean|smudge|process|required)|(merge)\..*\.driver", re.S)
+TEXT_MERGE = "git merge-file %A %O %B"
+NO_DIFF_DRIVERS = ("--no-ext-diff", "--no-textconv")
+OPTIONS = {
+    "diff": (*NO_DIFF_DRIVERS, "--ignore-submodules=dirty"),
+    "log": NO_DIFF_DRIVERS,
+    "show": NO_DIFF_DRIVERS,
+    "status": ("--ignore-submodules=dirty",),
+}
+
+
+class GitFailed(Conflict):
+    code = "git_failed"
+
+
+@dataclass(frozen=True)
+class Checkout:
+    top: Path
+    git_dir: Path
+    common_dir: Path  # Differs from `git_dir` in a linked worktree.
+
+
+@dataclass(frozen=True)
+class GitResult:
+    code: int
+    output: str
+    errors: str
+    cut: bool = False
+
+
+def find_checkout(folder: Path) -> Checkout | None:
+    """The checkout that holds `folder`, unless it merely points at someone else's repository."""
+    folder = folder.resolve()
+    top = next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+    if top is None or (marker := top / ".git").is_symlink() or not folder.is_dir():
+        return None
+    if marker.is_dir():
+        return Checkout(top, marker, marker)
+    git_dir = _pointer(marker, "gitdir: ")
+    if git_dir is None:
+        return None
+    if git_dir.parent.name == "worktrees" and _pointer(git_dir / "gitdir") == marker:
+        return Checkout(top, git_dir, git_dir.parent.parent)
+    outer = find_checkout(top.parent) if top != top.parent else None
+    is_submodule = outer and git_dir.is_relative_to(outer.git_dir / "modules")
+    return Checkout(top, git_dir, git_dir) if is_submodule else None
+
+
+def _pointer(file: Path, prefix: str = "") -> Path | None:
+    try:
+        if not file.is_file() or file.stat().st_size > 8192:
+            return None
+        return (file.parent / os.fsdecode(file.read_bytes()).strip().removeprefix(prefix)).resolve()
+    except (OSError, RuntimeError, ValueError):
+        return None
+
+
+def git(folder: Path, *arguments: str, author: tuple[str, str] | None = None) -> str:
+    """The output of a git command that must succeed. `author` is a name and an address."""
+    result = try_git(folder, *arguments, author=author)
+    if result.code:
+        reason = (result.errors or result.output).strip()[-2000:]
+        raise GitFailed(f"git {arguments[0]} failed in {folder}: {reason}")
+    return result.output
+
+
+def try_git(
+    folder: Path,
+    *arguments: str,
+    author: tuple[str, str] | None = None,
+    limit: int = 64 * 2**20,
+) -> GitResult:
+    """Run git on the local repository around `folder`, keeping `limit` bytes of its output."""
+    checkout = find_checkout(folder)
+    if checkout is None:
+        return GitResult(128, "", f"{folder} is not in a git repository.")
+    name, address = author or ("Hatstand", "hatstand@localhost")
+    settings = SETTINGS | _disarmed_drivers(checkout) | {"user.name": name, "user.email": address}
+    command = [_program(), arguments[0], *OPTIONS.get(arguments[0], ()), *arguments[1:]]
+    # Confined, `git worktree` would take the worktrees it cannot see for deleted ones.
+    if arguments[0] != "worktree" and not bubblewrap.problem():
+        mounts = [Mount(checkout.top, "write"), Mount(checkout.common_dir, "write")]
+        command = bubblewrap.wrap(command, folder.resolve(), [*_installation(), *mounts])
+    return _run(command, folder, _environment(checkout, settings), limit)
+
+
+def add_worktree(repository: Path, path: Path, *arguments: str) -> None:
+    """`git worktree add PATH ARGUMENTS`, with the files checked out under confinement."""
+    git(repository, "worktree", "add", "--no-checkout", str(path), *arguments)
+    git(path, "reset", "--hard", "--quiet")
+
+
+def _program() -> str:
+    if program := shutil.which("git"):
+        return os.path.realpath(program)
+    raise GitFailed("git is not installed. Install it, then try again.")
+
+
+def _installation() -> list[Mount]:
+    prefix = Path(_program()).parent.parent
+    parts = [prefix / name for name in ("bin", "lib", "libexec")]
+    return [Mount(part, "read") for part in parts if part.is_dir()]
+
+
+def _disarmed_drivers(checkout: Checkout) -> dict[str, str]:
+    command = [_program(), "config", "--list", "--name-only", "--null"]
+    listing = _run(command, checkout.top, _environment(checkout, {}), 2**20)
+    if listing.code or listing.cut or "\ufffd" in listing.output:
+        reason = listing.errors.strip() or "they are too long, or not UTF-8"
+        raise GitFailed(f"The git settings of {checkout.top} cannot be read: {reason}")
+    drivers = filter(None, map(DRIVERS.fullmatch, listing.output.split("\0")))
+    return {driver[0]: TEXT_MERGE if driver[2] else "" for driver in drivers}
+
+
+def _environment(checkout: Checkout, settings: Mapping[str, str]) -> dict[str, str]:
+    environment = {
+        **ENVIRONMENT,
+        "PATH": f"{Path(_program()).parent}:{bubblewrap.SYSTEM_PATH}",
+        # Naming these overrides a `core.worktree` or `commondir` that points elsewhere.
+        "GIT_DIR": str(checkout.git_dir),
+        "GIT_COMMON_DIR": str(checkout.common_dir),
+        "GIT_WORK_TREE": str(checkout.top),
+        "GIT_CONFIG_COUNT": str(len(settings)),
+    }
+    for index, (key, value) in enumerate(settings.items()):
+        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return environment
+
+
+def _run(command: list[str], folder: Path, environment: dict[str, str], limit: int) -> GitResult:
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.run(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                timeout=TIMEOUT_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            reason = error.strerror if isinstance(error, OSError) else "it took too long"
+            raise GitFailed(f"git could not finish in {folder}: {reason}.") from error
+        output.seek(0)
+        text = output.read(limit).decode(errors="replace")
+        errors = process.stderr.decode(errors="replace")
+        return GitResult(process.returncode, text, errors, cut=bool(output.read(1)))
