@@ -1,0 +1,200 @@
+"""From a profile's two files to a frozen `Profile`. Nothing here raises, writes or starts."""
+
+import functools
+import hashlib
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from hatstand.errors import HatstandError, NotReady
+from hatstand.profiles import agent_config, model_config
+from hatstand.profiles.models import default_model_id
+from hatstand.profiles.paths import absolute
+from hatstand.profiles.profile import DEFAULT, Budget, Profile, Workspace
+from hatstand.profiles.providers import KEY_VARIABLES, origin
+from hatstand.profiles.section import Section
+from hatstand.profiles.variables import REFERENCE, looks_secret, read_env
+from hatstand.storage import safe_yaml
+from hatstand.storage.files import read_text
+
+CONFIG, ENV = "config.yaml", ".env"
+SERVER_WORKSPACE = "HATSTAND_DEFAULT_WORKSPACE"
+DEFAULT_HUE = 255
+REQUEST_TIMEOUT = 300.0
+
+# Masking a short or everyday word would garble ordinary text and protect nothing.
+_SHORTEST_KEY, _SHORTEST_GUESS = 6, 10
+_PLACEHOLDERS = {"ollama", "lm-studio", "lmstudio", "no-key", "not-needed", "unused"}
+
+
+@dataclass(frozen=True, repr=False)
+class Files:
+    config: str = ""
+    env: str = ""
+    unreadable: NotReady | None = None
+
+    @property
+    def version(self) -> str:
+        content = f"{self.config}\0{self.env}\0{self.unreadable}"
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def read_files(folder: Path) -> Files:
+    texts, unreadable = [], None
+    for name in (CONFIG, ENV):
+        try:
+            texts.append(read_text(folder / name))
+        except HatstandError as error:
+            texts.append("")
+            unreadable = NotReady(error.message, name)
+    return Files(texts[0], texts[1], unreadable)
+
+
+def parse_config(text: str) -> dict[str, Any]:
+    try:
+        data = safe_yaml.load(text, CONFIG, as_text=True) or {}
+    except HatstandError as error:
+        raise NotReady(error.message, CONFIG) from None
+    if not isinstance(data, dict):
+        raise NotReady(f"{CONFIG} must be a mapping of settings, such as `model: …`.", CONFIG)
+    return data
+
+
+def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profile:
+    problems = [files.unreadable] if files.unreadable else []
+    data, saved, warnings = {}, {}, list[str]()
+    try:
+        data = parse_config(files.config)
+    except NotReady as problem:
+        problems.append(problem)
+
+    offered = {name: value for name, value in shell.items() if value and name != "HATSTAND_TOKEN"}
+    names = Section(data, None, "", problems).texts("inherit_env")
+    listed = {name: offered[name] for name in names if name in offered}
+    inherited = offered if folder.name == DEFAULT else listed
+    try:
+        saved = read_env(files.env, inherited)
+    except NotReady as problem:
+        problems.append(problem)
+
+    variables = MappingProxyType({**inherited, **saved})
+    config = Section(data, variables, "", problems)
+    entries, builtin_settings = model_config.read_providers(config)
+    workspace, workspace_problem = _workspace(config, folder, shell)
+    budget, git = config.section("budget"), config.section("git")
+    approval = config.choice("tool_approval", ("ask", "auto"))
+    profile = Profile(
+        name=folder.name,
+        folder=folder,
+        version=files.version,
+        enabled=config.flag("enabled", True),
+        hue=_hue(config.apart(), folder.name),
+        variables=variables,
+        own_variables=MappingProxyType({**listed, **saved}),
+        saved_variables=frozenset(saved),
+        secrets=(),
+        model=model_config.read_default_model(config),
+        fallback_models=model_config.read_fallbacks(config),
+        entries=entries,
+        builtin_settings=builtin_settings,
+        default_model=None,
+        reasoning_effort=agent_config.read_effort(config),
+        context_length=model_config.model_section(config).whole_number("context_length") or None,
+        request_timeout=config.number("request_timeout") or REQUEST_TIMEOUT,
+        workspace=workspace,
+        workspace_problem=workspace_problem,
+        runtime=agent_config.read_runtime(config),
+        tool_approval="auto" if approval == "auto" else "ask",
+        toolsets=agent_config.read_toolsets(config, warnings),
+        terminal_backend=(config.section("terminal").text("backend") or "local").lower(),
+        sandbox=agent_config.read_sandbox(config, folder),
+        mcp_servers=agent_config.read_mcp_servers(config),
+        budget=Budget(budget.whole_number("daily_tokens"), budget.number("daily_usd")),
+        timezone=_timezone(config),
+        git_name=git.text("name"),
+        git_email=git.text("email"),
+        warnings=tuple(warnings),
+        error=config.problem,
+    )
+    secrets = sorted(set(_secrets(profile)), key=len, reverse=True)
+    return replace(profile, default_model=default_model_id(profile), secrets=tuple(secrets))
+
+
+def _workspace(
+    config: Section, folder: Path, shell: Mapping[str, str]
+) -> tuple[Workspace, NotReady | None]:
+    own = config.apart()
+    terminal = own.section("terminal")
+    for section, key in ((own, "workspace"), (own, "default_workspace"), (terminal, "cwd")):
+        written = section.text(key)
+        if written and not (key == "cwd" and written.lower() in (".", "./", "auto", "cwd")):
+            path = written if own.problem else str(absolute(written, folder))
+            problem = own.problem and NotReady(own.problem.message, "workspace")
+            return Workspace(path, section.setting(key)), problem
+    if written := shell.get(SERVER_WORKSPACE):
+        return Workspace(str(absolute(written, Path.cwd())), SERVER_WORKSPACE), None
+    problem = own.problem and NotReady(own.problem.message, "workspace")
+    return Workspace(str(folder / "workspace"), "profile"), problem
+
+
+def _hue(config: Section, name: str) -> int:
+    hue = config.whole_number("hue")
+    if hue is not None:
+        return hue % 360
+    # Any other name lands at least 30 degrees from the default profile's blue.
+    offset = 0 if name == DEFAULT else 30 + zlib.crc32(name.encode()) % 300
+    return (DEFAULT_HUE + offset) % 360
+
+
+@functools.cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+@functools.cache
+def _local_zone() -> ZoneInfo:
+    from tzlocal import get_localzone_name
+
+    try:
+        return ZoneInfo(get_localzone_name() or "UTC")
+    except (LookupError, ValueError):
+        return ZoneInfo("UTC")
+
+
+def _timezone(config: Section) -> ZoneInfo:
+    name = config.text("timezone")
+    if name is None:
+        return _local_zone()
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        if name.lower() not in _zone_names():
+            config.refuse(["timezone"], "must be a time zone such as Europe/Berlin")
+        return ZoneInfo(_zone_names().get(name.lower(), "UTC"))
+
+
+def _secrets(profile: Profile) -> Iterator[str]:
+    endpoints = [model.endpoint for model in (profile.model, *profile.fallback_models)]
+    endpoints += [*profile.entries.values(), *profile.builtin_settings.values()]
+    key_names = {*KEY_VARIABLES, *(endpoint.key_env for endpoint in endpoints)}
+    keys = [endpoint.api_key or "" for endpoint in endpoints]
+    keys += [value for name, value in profile.variables.items() if name in key_names]
+    urls = [endpoint.base_url for endpoint in endpoints] + [s.url for s in profile.mcp_servers]
+    keys += [urlsplit(url).password or "" for url in urls if url and origin(url)]
+    for key in keys:
+        if len(key) >= _SHORTEST_KEY and key not in _PLACEHOLDERS and not REFERENCE.search(key):
+            yield key
+
+    mappings = [profile.variables, profile.runtime.env, profile.sandbox.env]
+    mappings += [endpoint.headers for endpoint in endpoints]
+    mappings += [each for server in profile.mcp_servers for each in (server.env, server.headers)]
+    for mapping in mappings:
+        for name, value in mapping.items():
+            plain = len(value) < _SHORTEST_GUESS or value.startswith("/") or REFERENCE.search(value)
+            if not plain and looks_secret(name):
+                yield value.removeprefix("Bearer ")

@@ -1,0 +1,137 @@
+"""A profile as its files stood at one moment. Fields that may hold a key stay out of `repr`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from hatstand.errors import NotReady
+
+DEFAULT = "default"
+MASK = "[hidden key]"
+
+
+def mask(text: str, secrets: Iterable[str]) -> str:
+    """`secrets` come longest first, so that one which contains another goes whole."""
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    return text
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ProviderSettings:
+    """What one place in config.yaml, named by `setting`, says about an endpoint."""
+
+    setting: str
+    names: tuple[str, ...] = ()
+    base_url: str | None = None
+    api_key: str | None = None
+    key_env: str | None = None
+    api_mode: str | None = None
+    default_model: str | None = None
+    models: tuple[str, ...] = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
+    problem: NotReady | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    """The default model or a fallback, with the endpoint fields written beside it."""
+
+    id: str | None
+    provider: str | None
+    endpoint: ProviderSettings
+    problem: NotReady | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuntimeSettings:
+    type: Literal["builtin", "acp"] = "builtin"
+    preset: str | None = None
+    command: tuple[str, ...] = ()
+    prefix: tuple[str, ...] = ()
+    folders: Mapping[str, str] = field(default_factory=dict)  # Here -> as the agent names it.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    mode: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sandbox:
+    network: bool = False
+    read_only: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    path: tuple[Path, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class McpServer:
+    """Either `command` or `url` is set, unless `problem` says why the server cannot be used."""
+
+    name: str
+    enabled: bool = True
+    command: str | None = None
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    url: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 120
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    daily_tokens: int | None = None
+    daily_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A default workspace, and the setting it came from (`profile` for the profile's own)."""
+
+    workspace: str
+    source: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Profile:
+    name: str
+    folder: Path
+    version: str  # Changes whenever config.yaml or .env does.
+    error: NotReady | None  # A broken file or setting, which stops everything.
+    warnings: tuple[str, ...]
+    enabled: bool
+    hue: int
+
+    variables: Mapping[str, str] = field(repr=False)
+    own_variables: Mapping[str, str] = field(repr=False)  # From .env and `inherit_env` alone.
+    saved_variables: frozenset[str]  # The names that .env sets.
+    secrets: tuple[str, ...] = field(repr=False)
+
+    model: ModelSettings
+    fallback_models: tuple[ModelSettings, ...]
+    entries: Mapping[str, ProviderSettings]  # By provider id, such as `custom:lab`.
+    builtin_settings: Mapping[str, ProviderSettings]
+    default_model: str | None
+    reasoning_effort: str | None  # "none" turns reasoning off; None leaves it to the provider.
+    context_length: int | None
+    request_timeout: float
+
+    workspace: Workspace
+    workspace_problem: NotReady | None
+
+    runtime: RuntimeSettings
+    tool_approval: Literal["ask", "auto"]
+    toolsets: frozenset[str]
+    terminal_backend: str
+    sandbox: Sandbox
+    mcp_servers: tuple[McpServer, ...]
+    budget: Budget
+    timezone: ZoneInfo
+    git_name: str | None
+    git_email: str | None
+
+    def mask(self, text: str) -> str:
+        return mask(text, self.secrets)

@@ -1,0 +1,140 @@
+"""The profiles on disk. Every look-up checks the files, so an edit by hand shows at once."""
+
+import logging
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+
+from hatstand.errors import HatstandError, NotFound
+from hatstand.events.bus import EventBus
+from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
+from hatstand.profiles.profile import DEFAULT, Profile, mask
+from hatstand.storage.files import read_text, write_atomically
+
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+WATCH_SECONDS = 2
+# File times move in ticks, so a file this fresh could change again without its stamp changing.
+_SETTLED_NS = 50_000_000
+
+_Stamp = tuple[int, int, int] | None
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    profile: Profile
+    stamps: tuple[_Stamp, _Stamp] | None
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        stat = os.stat(path)  # noqa: PTH116 - pathlib would triple the cost of a list.
+    except OSError:
+        return None
+    return stat.st_ctime_ns, stat.st_size, stat.st_ino
+
+
+class ProfileStore:
+    def __init__(self, home: Path, shell: Mapping[str, str], bus: EventBus) -> None:
+        self.home = home
+        self.root = home / "profiles"
+        self.shell = MappingProxyType(dict(shell))
+        self.bus = bus
+        # Called with a folder that was not there before, ahead of anyone using its profile.
+        self.on_arrival: Callable[[Path], None] = lambda folder: None
+        self._loaded: dict[str, _Loaded] = {}
+        self._secrets: tuple[str, ...] = ()
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._remembered_file = home / "remembered_profile"
+        self._remembered = DEFAULT
+        with suppress(HatstandError):
+            self._remembered = read_text(self._remembered_file).strip() or DEFAULT
+        with suppress(OSError):
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.root / DEFAULT).mkdir(mode=0o700, exist_ok=True)
+
+    def get(self, name: str) -> Profile:
+        profile = self.find(name)
+        if profile is None:
+            raise NotFound(f"No profile is named “{name}”. It may have been deleted.")
+        return profile
+
+    def find(self, name: str) -> Profile | None:
+        if not NAME.fullmatch(name):
+            return None
+        folder = f"{self.root}/{name}"
+        stamps = _stamp(f"{folder}/{CONFIG}"), _stamp(f"{folder}/{ENV}")
+        if name != DEFAULT and not any(stamps) and not Path(folder).is_dir():
+            self._loaded.pop(name, None)
+            return None
+        loaded = self._loaded.get(name)
+        if loaded and loaded.stamps == stamps:
+            return loaded.profile
+        if loaded is None:
+            self.on_arrival(Path(folder))
+        settled = all(abs(time.time_ns() - stamp[0]) > _SETTLED_NS for stamp in stamps if stamp)
+        profile = self._load(Path(folder), loaded)
+        self._loaded[name] = _Loaded(profile, stamps if settled else None)
+        return profile
+
+    def list(self) -> Sequence[Profile]:
+        """`default` first, then by name."""
+        names = set(self._loaded)
+        with suppress(OSError):
+            names.update(os.listdir(self.root))  # noqa: PTH208
+        found = map(self.find, [DEFAULT, *sorted(names - {DEFAULT})])
+        return [profile for profile in found if profile]
+
+    @property
+    def remembered(self) -> str:
+        """The profile of requests that name none. It may have been deleted since."""
+        return self._remembered
+
+    def remember(self, name: str) -> None:
+        with self._lock:
+            if name != self._remembered:
+                # Losing this to a power cut costs one switch; waiting for the disk slows each.
+                write_atomically(self._remembered_file, f"{name}\n", durable=False)
+                self._remembered = name
+
+    def mask(self, text: str) -> str:
+        """Hide every key seen since start-up, whichever profile it belongs or belonged to."""
+        return mask(text, self._secrets)
+
+    def changed(self) -> None:
+        self.bus.publish("profiles", {})
+
+    def start(self) -> None:
+        """Tell open pages about edits made by hand."""
+        threading.Thread(target=self._watch, name="profile-watch", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _load(self, folder: Path, before: _Loaded | None) -> Profile:
+        files = read_files(folder)
+        if before and before.profile.version == files.version:
+            return before.profile
+        profile = build_profile(folder, files, self.shell)
+        with self._lock:
+            self._secrets = tuple(sorted({*self._secrets, *profile.secrets}, key=len, reverse=True))
+        return profile
+
+    def _watch(self) -> None:
+        seen = None
+        while not self._closed.is_set():
+            try:
+                versions = [(profile.name, profile.version) for profile in self.list()]
+            except HatstandError as error:
+                logging.getLogger(__name__).warning("Profiles could not be read: %s", error)
+            else:
+                if seen not in (None, versions):
+                    self.changed()
+                seen = versions
+            self._closed.wait(WATCH_SECONDS)

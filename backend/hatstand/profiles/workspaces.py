@@ -1,0 +1,151 @@
+"""A profile's default workspace, and its own list of folders."""
+
+import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import orjson
+
+from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, NotReady
+from hatstand.profiles.paths import absolute
+from hatstand.profiles.profile import Profile, Workspace
+from hatstand.storage.files import read_text, saving, write_atomically
+
+FILE = "workspaces.json"
+MAX_WORKSPACES = 500
+
+_editing = threading.RLock()
+
+
+@dataclass(frozen=True)
+class ListedWorkspace:
+    path: str
+    name: str
+    default: bool = False
+    exists: bool = True
+
+
+@dataclass(frozen=True)
+class WorkspaceList:
+    workspaces: list[ListedWorkspace]
+    last: str | None
+    problem: str | None = None
+
+
+def default_workspace(profile: Profile) -> Workspace:
+    return profile.workspace
+
+
+def expand_workspace(profile: Profile, path: str | Path) -> Path:
+    return absolute(str(path), profile.folder)
+
+
+def workspace_problem(profile: Profile, path: str | Path | None = None) -> NotReady | None:
+    """Why a turn could not work in `path`, by default the profile's. Creates nothing."""
+    if path is None or str(path) == profile.workspace.workspace:
+        if profile.workspace_problem:
+            return NotReady(profile.workspace_problem.message, "workspace")
+        path = profile.workspace.workspace
+    else:
+        path = expand_workspace(profile, path)
+    if os.path.isdir(path):  # noqa: PTH112 - unlike pathlib's, it never raises.
+        return None
+    if os.path.lexists(path):
+        return NotReady(f"The workspace {path} is not a folder. Choose another.", "workspace")
+    if str(path) == f"{profile.folder}/workspace":
+        return None
+    problem = f"The workspace {path} does not exist. Create it or choose another."
+    return NotReady(problem, "workspace")
+
+
+def usable_workspace(profile: Profile, path: str | Path | None = None) -> Path:
+    """The folder, which exists. Only the profile's own is ever created."""
+    if problem := workspace_problem(profile, path):
+        raise problem
+    folder = expand_workspace(profile, path or profile.workspace.workspace)
+    if not folder.is_dir():
+        with saving(folder):
+            folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def list_workspaces(profile: Profile) -> WorkspaceList:
+    """The default first, then the one last chosen, then the rest as they were added."""
+    names, last, problem = dict[str, str](), None, None
+    try:
+        names, last = _read(profile)
+    except Conflict as error:
+        problem = error.message
+    default = profile.workspace.workspace
+    listed = [
+        ListedWorkspace(path, names.get(path) or Path(path).name or path, path == default)
+        for path in dict.fromkeys([default, *([last] if last in names else []), *names])
+    ]
+    listed = [replace(each, exists=not workspace_problem(profile, each.path)) for each in listed]
+    return WorkspaceList(listed, last, problem)
+
+
+def add_workspace(
+    profile: Profile, path: str, name: str | None = None, *, must_exist: bool = True
+) -> None:
+    if must_exist and (problem := workspace_problem(profile, path)):
+        raise Invalid(problem.message, "path")
+    path = str(expand_workspace(profile, path))
+    with _editing:
+        names, last = _read(profile)
+        if path not in names and len(names) >= MAX_WORKSPACES:
+            raise Invalid(f"A profile lists at most {MAX_WORKSPACES} workspaces.", "path")
+        _write(profile, {**names, path: (name or "").strip() or names.get(path, "")}, last)
+
+
+def rename_workspace(profile: Profile, path: str, name: str | None) -> None:
+    with _editing:
+        names, last = _read(profile)
+        _write(profile, {**names, _listed(profile, path, names): (name or "").strip()}, last)
+
+
+def remove_workspace(profile: Profile, path: str) -> None:
+    """Takes it off the list. The folder itself is never touched."""
+    with _editing:
+        names, last = _read(profile)
+        path = _listed(profile, path, names)
+        if path not in names:
+            raise Conflict("This is the default workspace. Make another one the default first.")
+        del names[path]
+        _write(profile, names, None if last == path else last)
+
+
+def remember_workspace(profile: Profile, path: str | Path) -> None:
+    """Orders the picker and nothing else, so it never fails its caller."""
+    path = str(expand_workspace(profile, path))
+    with _editing, suppress(HatstandError):
+        names, last = _read(profile)
+        if last != path:
+            _write(profile, names, path)
+
+
+def _listed(profile: Profile, path: str, names: dict[str, str]) -> str:
+    path = str(expand_workspace(profile, path))
+    if path not in names and path != profile.workspace.workspace:
+        raise NotFound(f"{path} is not among the workspaces of {profile.name}.")
+    return path
+
+
+def _read(profile: Profile) -> tuple[dict[str, str], str | None]:
+    try:
+        data = orjson.loads(read_text(profile.folder / FILE).strip() or "{}")
+        names = {
+            str(expand_workspace(profile, item["path"])): str(item.get("name") or "")
+            for item in data.get("workspaces", [])
+        }
+        return names, str(data["last"]) if data.get("last") else None
+    except (HatstandError, ValueError, TypeError, KeyError, AttributeError):
+        raise Conflict(f"{profile.folder / FILE} is damaged. Mend or delete it.") from None
+
+
+def _write(profile: Profile, names: dict[str, str], last: str | None) -> None:
+    data = {"workspaces": [{"path": path, "name": name} for path, name in names.items()]}
+    content = orjson.dumps({**data, "last": last}, option=orjson.OPT_INDENT_2)
+    write_atomically(profile.folder / FILE, content + b"\n")

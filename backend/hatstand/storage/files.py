@@ -1,0 +1,56 @@
+"""Plain files that people also edit by hand."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hatstand.errors import Invalid, StorageFailed, TooLarge
+
+
+def read_text(path: Path, max_bytes: int = 2**20) -> str:
+    """The file's text with LF line ends and no BOM. A file that is not there is empty."""
+    try:
+        if not path.exists():
+            return ""
+        if not path.is_file():
+            raise Invalid(f"{path.name} is not a file.")
+        if path.stat().st_size > max_bytes:
+            raise TooLarge(f"{path.name} is larger than {max_bytes // 1024} KiB.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Invalid(f"{path.name} cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[None]:
+    """Report a full disk or a read-only folder by its cause."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageFailed(f"{path} could not be saved: {error.strerror}.") from error
+
+
+def write_atomically(
+    path: Path, content: str | bytes, mode: int | None = None, *, durable: bool = True
+) -> None:
+    """Replace the file whole or not at all. It keeps its mode, and a new one is private."""
+    target = Path(os.path.realpath(path))  # A link into a dotfiles repository stays a link.
+    with saving(path):
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if mode is None:
+            mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".saving-")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fchmod(descriptor, mode)
+                if durable:
+                    os.fsync(descriptor)
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
