@@ -1,0 +1,1 @@
+"""Taking data out: exports, profile archives, backups and erasure."""

@@ -1,0 +1,1 @@
+"""Imports a Hermes home: profiles, history and jobs."""

@@ -1,0 +1,1 @@
+"""Jobs that start a session at set times."""
