@@ -108,7 +108,7 @@ class Executor:
 
     async def _answer(self, live: Live) -> None:
         try:
-            turn = live.turn = self._turn(live)
+            turn = live.turn = await asyncio.to_thread(self._turn, live)
             runtime = self._runtimes.of(turn.profile)
             runtime.check(turn.profile, turn.model, turn.provider)
         except HatstandError as error:

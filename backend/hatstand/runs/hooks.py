@@ -30,7 +30,7 @@ class RunHooks:
         """The run has become the session's live one."""
 
     def equip(self, session: Session, run: Run) -> Equipment:
-        """Called on the agents' loop as the run's turn is built."""
+        """Called in a worker thread, before the workspace is checked. May raise `StartFailed`."""
         return Equipment()
 
     def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:

@@ -7,6 +7,7 @@ from hatstand.events.bus import EventBus
 from hatstand.runs import store
 from hatstand.runs.answer import with_text
 from hatstand.runs.approvals import Approvals
+from hatstand.runs.endings import Endings
 from hatstand.runs.inbox import Inbox
 from hatstand.runs.store import Run, RunStatus
 from hatstand.sessions import messages
@@ -22,6 +23,7 @@ class Ledger:
     bus: EventBus
     inbox: Inbox
     approvals: Approvals
+    endings: Endings
 
     def set_session(self, session_id: str, **columns: object) -> Session:
         with self.db.write() as tx:
@@ -44,6 +46,8 @@ class Ledger:
             "error": run.error,
         }
         self.bus.on_commit(tx, "run", event)
+        if run.ended_at is not None:
+            tx.after_commit(lambda: self.endings.announce(run.id))
 
     def announce_message(self, tx: Connection, message: Message) -> None:
         announced = with_text(message)

@@ -38,6 +38,7 @@ class Runs:
     ) -> None:
         self._ledger, self._db = ledger, ledger.db
         self._runtimes = runtimes
+        self.endings = ledger.endings
         self._hooks: list[RunHooks] = []
         self._executor = Executor(ledger, loop, profiles, runtimes, self._hooks, self._finish)
         self._accepting = False
@@ -80,6 +81,7 @@ class Runs:
                 profile=_owner(session, profile),
                 message_id=0,
                 client_id=client_id,
+                by_person=by_person,
             )
             message = Message(
                 session_id=session.id, role="user", parts=parts, status="queued", run_id=run.id
@@ -214,6 +216,7 @@ class Runs:
         for run_id in list(self._executor.live):
             self._executor.stop(run_id, Outcome("interrupted", INTERRUPTED))
         await self._executor.drain(SHUTDOWN_SECONDS)
+        self.endings.announce(None)
 
     def _ready(self, tx: Connection, session: Session, fallback: Profile | None) -> Session:
         """Raise what keeps the session from taking a message now."""
@@ -227,7 +230,8 @@ class Runs:
             model, provider = runtime.choose_model(profile, None, None)
             session = sessions.update(tx, session.id, model=model, provider=provider)
         runtime.check(profile, session.model, session.provider)
-        self._runtimes.workspace(profile, session.workspace)
+        if session.task_id is None:  # A task makes its folder as its first run starts.
+            self._runtimes.workspace(profile, session.workspace)
         return session
 
     def _branch_before(self, tx: Connection, session: Session, message: Message) -> None:

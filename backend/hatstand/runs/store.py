@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from sqlite3 import Row
 from typing import Literal
 
 from hatstand.errors import NotFound
@@ -20,12 +21,19 @@ class Run:
     profile: str
     message_id: int
     client_id: str | None = None
+    by_person: bool = True
     status: RunStatus = "queued"
     error: str | None = None
     position: float = 0
     created_at: float = field(default_factory=time.time)
     started_at: float | None = None
     ended_at: float | None = None
+
+
+def _from_row(row: Row) -> Run:
+    run = Run(**row)
+    run.by_person = bool(run.by_person)
+    return run
 
 
 def enqueue(tx: Connection, run: Run, *, first: bool = False) -> Run:
@@ -46,7 +54,7 @@ def get(db: Connection, run_id: str) -> Run:
     row = db.execute("SELECT * FROM runs WHERE id = ?", (run_id,)).fetchone()
     if row is None:
         raise NotFound(f"No run has the id {run_id}.")
-    return Run(**row)
+    return _from_row(row)
 
 
 def update(tx: Connection, run_id: str, **columns: object) -> Run:
@@ -68,14 +76,14 @@ def by_client_id(
         " (SELECT ? UNION ALL SELECT id FROM sessions WHERE task_id = ?)",
         (client_id, session_id, task_id),
     ).fetchone()
-    return Run(**row) if row else None
+    return _from_row(row) if row else None
 
 
 def latest(db: Connection, session_id: str) -> Run | None:
     row = db.execute(
         "SELECT * FROM runs WHERE session_id = ? ORDER BY created_at DESC LIMIT 1", (session_id,)
     ).fetchone()
-    return Run(**row) if row else None
+    return _from_row(row) if row else None
 
 
 def queue(db: Connection, session_id: str) -> list[Run]:
@@ -84,9 +92,9 @@ def queue(db: Connection, session_id: str) -> list[Run]:
         " ORDER BY position",
         (session_id,),
     )
-    return [Run(**row) for row in rows.fetchall()]
+    return [_from_row(row) for row in rows.fetchall()]
 
 
 def unended(db: Connection) -> list[Run]:
     rows = db.execute("SELECT * FROM runs INDEXED BY runs_open WHERE ended_at IS NULL")
-    return [Run(**row) for row in rows.fetchall()]
+    return [_from_row(row) for row in rows.fetchall()]

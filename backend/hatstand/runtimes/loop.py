@@ -4,10 +4,12 @@ import asyncio
 import logging
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
+
+BLOCKING_CALLS = 64
 
 Result = TypeVar("Result")
 
@@ -15,6 +17,7 @@ Result = TypeVar("Result")
 class AgentLoop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(ThreadPoolExecutor(BLOCKING_CALLS, "agent-work"))
         self._background: set[Future[Any]] = set()
         threading.Thread(target=self.loop.run_forever, name="agents", daemon=True).start()
 

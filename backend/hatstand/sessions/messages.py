@@ -84,7 +84,7 @@ def append_many(tx: Connection, session: Session, messages: Sequence[Message]) -
         message.id = inserted.lastrowid or 0
         if shown:
             parent_id, depth = message.id, depth + 1
-        _index_if_finished(tx, session, message)
+    search.index_messages(tx, session, [each for each in messages if _is_finished(each)])
 
 
 def save(tx: Connection, session: Session, message: Message) -> None:
@@ -101,7 +101,8 @@ def save(tx: Connection, session: Session, message: Message) -> None:
             message.id,
         ),
     )
-    _index_if_finished(tx, session, message)
+    if _is_finished(message):
+        search.index_message(tx, session, message)
 
 
 def deliver(tx: Connection, session: Session, message_id: int) -> Message:
@@ -281,6 +282,5 @@ def _depth_in(cursor: str) -> int:
     return min(max(depth, 0), BEYOND_THE_END) if isinstance(depth, int) else 0
 
 
-def _index_if_finished(tx: Connection, session: Session, message: Message) -> None:
-    if message.status not in ("queued", "streaming"):
-        search.index_message(tx, session, message)
+def _is_finished(message: Message) -> bool:
+    return message.status not in ("queued", "streaming")

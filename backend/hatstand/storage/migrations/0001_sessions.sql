@@ -78,6 +78,7 @@ CREATE TABLE runs (
     profile TEXT NOT NULL,
     message_id INTEGER NOT NULL,  -- the message it answers
     client_id TEXT,
+    by_person INTEGER NOT NULL,
     status TEXT NOT NULL,
     error TEXT,
     position REAL NOT NULL,  -- order in the session's queue

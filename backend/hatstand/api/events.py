@@ -1,0 +1,30 @@
+"""The event stream."""
+
+from functools import partial
+from typing import Any
+
+from flask import Response, request
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from hatstand.api.context import hand_off, services
+from hatstand.api.shapes import text
+
+blueprint = Blueprint("events", __name__)
+
+
+class StreamQuerySchema(Schema):
+    session = text(200, load_default=None)
+    after = fields.Integer()
+
+
+@blueprint.get("/events")
+@blueprint.arguments(StreamQuerySchema, location="query")
+@blueprint.response(200, {"type": "string"}, content_type="text/event-stream")
+def stream(query: dict[str, Any]) -> Response:
+    """Server-sent events, resumed from `Last-Event-ID` or `after`. Deltas need `session`."""
+    bus = services().bus
+    after = query.get("after", bus.cursor)
+    if "Last-Event-ID" in request.headers:
+        after = request.headers.get("Last-Event-ID", -1, type=int)
+    return hand_off(partial(bus.stream, query["session"], after), "text/event-stream")

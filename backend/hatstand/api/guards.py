@@ -1,0 +1,127 @@
+"""The checks that every request passes before it reaches a route."""
+
+import codecs
+import ipaddress
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import orjson
+from flask import Flask, Response, abort, current_app, request
+
+from hatstand.api.context import RawBody, services
+from hatstand.errors import Forbidden, HatstandError, Unauthorized
+
+MAX_JSON_BYTES = 4 * 2**20
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+PUBLIC_PATHS = ("/api/health", "/api/sign-in")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The names under which the server may be reached, and the other sites that may call it."""
+
+    bound_to: str = "127.0.0.1"
+    hosts: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, bound_to: str, hosts: Iterable[str], origins: Iterable[str]) -> "Reach":
+        """Read names as people type them: in any case, with a scheme, port or trailing slash."""
+        names = tuple(_name_in(host.split("://")[-1]) for host in hosts)
+        return cls(bound_to.lower(), names, tuple(each.lower().rstrip("/") for each in origins))
+
+    def allows_host(self, name: str) -> bool:
+        if name in LOOPBACK_NAMES or name == self.bound_to or name in self.hosts:
+            return True
+        try:  # Rebinding needs a name, so a server open to the network may answer to any address.
+            ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return self.bound_to not in LOOPBACK_NAMES
+
+    def allows_origin(self, origin: str, host: str) -> bool:
+        scheme, _, authority = origin.lower().partition("://")
+        if authority == host or origin in self.origins:
+            return True
+        # A proxy that forwards the host's name without its port.
+        return scheme == "https" and _name_in(authority) == host and host in self.hosts
+
+
+def install(app: Flask, reach: Reach) -> None:
+    @app.before_request
+    def guard() -> None:
+        _check_source(reach)
+        is_preflight = request.method == "OPTIONS" and request.origin in reach.origins
+        if request.path.startswith("/api/") and not is_preflight:
+            if request.path not in PUBLIC_PATHS:
+                _check_credentials()
+            _check_body()
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.setdefault("Cache-Control", "no-store")
+        response.headers.setdefault("Content-Security-Policy", "sandbox; default-src 'none'")
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "same-origin"
+        return response
+
+
+def signed_in() -> bool:
+    access = services().access
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return access.accepts_token(token.strip())
+    return access.accepts_cookie(request.cookies.get(access.cookie_name))
+
+
+def _name_in(authority: str) -> str:
+    try:
+        return urlsplit(f"//{authority}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _check_source(reach: Reach) -> None:
+    host = request.headers.get("Host", "").lower()
+    if not reach.allows_host(name := _name_in(host)):
+        raise Forbidden(
+            f"Hatstand does not answer to the host {host!r}. "
+            f"To allow it, start the server with --allowed-host {name}."
+        )
+    if request.origin and not reach.allows_origin(request.origin, host):
+        raise Forbidden(
+            f"Requests from the site {request.origin} are refused. "
+            "To allow it, start the server with --allowed-origin."
+        )
+
+
+def _check_credentials() -> None:
+    if not signed_in():
+        raise Unauthorized(
+            "Send the token as `Authorization: Bearer <token>`. `hatstand token` prints it."
+        )
+
+
+def _check_body() -> None:
+    view = current_app.view_functions.get(request.endpoint or "")
+    raw: RawBody | None = getattr(view, "raw_body", None)
+    limit = request.max_content_length = raw.max_bytes if raw else MAX_JSON_BYTES
+    if view is None or not (request.content_length or "Transfer-Encoding" in request.headers):
+        return
+    if (request.content_length or 0) > limit:
+        abort(413)
+    accepted = raw.media_types if raw else ("application/json",)
+    if accepted and request.mimetype not in accepted:
+        abort(415, f"Send this body with Content-Type: {' or '.join(accepted)}.")
+    if raw is None:
+        _check_json(request.get_data(), limit)
+
+
+def _check_json(body: bytes, limit: int) -> None:
+    if len(body) == limit:  # A body without a length is cut at the limit, silently.
+        abort(413)
+    try:
+        orjson.loads(body.removeprefix(codecs.BOM_UTF8) or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise HatstandError(f"The body is not valid JSON: {error}.") from None

@@ -1,0 +1,107 @@
+"""A session's conversation: read it, add to it, branch it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Response
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.runs import TurnResult, once_ended, turn_result
+from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.runs.store import Run
+from hatstand.sessions import store
+from hatstand.sessions.records import Message, Session
+
+MAX_MESSAGE_CHARACTERS = 1_000_000
+MESSAGE_ID = validate.Range(1, 2**53)
+
+blueprint = Blueprint("messages", __name__)
+
+
+@dataclass
+class Transcript:
+    session: Session
+    messages: list[Message]
+    next_cursor: str | None
+    newer_cursor: str | None
+    event_cursor: int
+
+
+@dataclass
+class Accepted:
+    run_id: str
+    session_id: str  # A task may pass the message to another of its sessions.
+
+
+class TranscriptQuerySchema(PageQuery):
+    limit = fields.Integer(load_default=30, validate=validate.Range(1, 2000))
+    after = text(500)
+    around = fields.Integer(validate=MESSAGE_ID)
+
+
+class NewMessageSchema(Schema):
+    text = fields.String(load_default="", validate=validate.Length(max=MAX_MESSAGE_CHARACTERS))
+    client_id = fields.String(allow_none=True, validate=validate.Length(1, 200))
+    attachments = fields.List(fields.String(), validate=validate.Length(max=50))
+    edit = fields.Integer(allow_none=True, validate=MESSAGE_ID)
+
+
+class WaitSchema(Schema):
+    wait = fields.Boolean(load_default=False)
+
+
+class RetrySchema(Schema):
+    message_id = fields.Integer(load_default=None, validate=MESSAGE_ID)
+
+
+class BranchSchema(Schema):
+    message_id = fields.Integer(required=True, validate=MESSAGE_ID)
+
+
+@blueprint.get("/sessions/<session_id>/messages")
+@blueprint.arguments(TranscriptQuerySchema, location="query")
+@blueprint.response(200, shape(Transcript))
+def read_messages(query: dict[str, Any], session_id: str) -> Transcript:
+    """The newest page, oldest first. `cursor` goes back, `after` forward, `around` to a message."""
+    event_cursor = services().bus.cursor
+    session = store.get(services().db.read(), session_id)
+    page = services().runs.transcript(session_id, **query)
+    return Transcript(session, page.messages, page.next_cursor, page.newer_cursor, event_cursor)
+
+
+@blueprint.post("/sessions/<session_id>/messages")
+@blueprint.arguments(NewMessageSchema)
+@blueprint.arguments(WaitSchema, location="query")
+@blueprint.response(202, shape(Accepted))
+@blueprint.alt_response(200, schema=shape(TurnResult), success=True)
+def send_message(
+    body: dict[str, Any], query: dict[str, Any], session_id: str
+) -> Accepted | Response:
+    """Store a message and queue its run. `edit` sends it in place of an earlier one."""
+    run = services().runs.send(session_id, profile=request_profile(), **body)
+    return _acknowledge(run, query["wait"])
+
+
+@blueprint.post("/sessions/<session_id>/retry")
+@blueprint.arguments(RetrySchema)
+@blueprint.arguments(WaitSchema, location="query")
+@blueprint.response(202, shape(Accepted))
+@blueprint.alt_response(200, schema=shape(TurnResult), success=True)
+def retry(body: dict[str, Any], query: dict[str, Any], session_id: str) -> Accepted | Response:
+    """Answer a turn again, as a new branch. Without `message_id` it is the last turn."""
+    run = services().runs.retry(session_id, body["message_id"], request_profile())
+    return _acknowledge(run, query["wait"])
+
+
+@blueprint.post("/sessions/<session_id>/branch")
+@blueprint.arguments(BranchSchema)
+@blueprint.response(204)
+def show_branch(body: dict[str, Any], session_id: str) -> None:
+    """Continue from the branch that holds this message."""
+    services().runs.show_branch(session_id, body["message_id"])
+
+
+def _acknowledge(run: Run, wait: bool) -> Accepted | Response:
+    return once_ended(run.id, turn_result) if wait else Accepted(run.id, run.session_id)

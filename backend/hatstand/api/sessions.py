@@ -1,0 +1,117 @@
+"""Sessions: create, list, change, delete."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.sessions import store
+from hatstand.sessions.records import Session
+
+blueprint = Blueprint("sessions", __name__)
+
+
+@dataclass
+class SessionList:
+    sessions: list[Session]
+    next_cursor: str | None
+    event_cursor: int
+
+
+class NewSessionSchema(Schema):
+    title = text(500)
+    model = text(500, allow_none=True)
+    provider = text(200, allow_none=True)
+    workspace = text(4096, allow_none=True)
+    project_id = text(200, allow_none=True)
+    plan_mode = fields.Boolean()
+    mode = text(200, allow_none=True)
+
+
+class SessionChangesSchema(NewSessionSchema):
+    pinned = fields.Boolean()
+    archived = fields.Boolean()
+
+
+class SessionQuerySchema(PageQuery):
+    scope = fields.String(load_default="all", validate=validate.OneOf(["all", "profile"]))
+    archived = fields.Boolean(load_default=False)
+    project_id = text(200, load_default=None)
+
+
+class BulkSchema(Schema):
+    ids = fields.List(text(200), required=True, validate=validate.Length(1, 1000))
+    action = fields.String(
+        required=True,
+        validate=validate.OneOf(["archive", "unarchive", "delete", "restore", "move"]),
+    )
+    project_id = text(200, load_default=None)
+
+
+@blueprint.get("/sessions")
+@blueprint.arguments(SessionQuerySchema, location="query")
+@blueprint.response(200, shape(SessionList))
+def list_sessions(query: dict[str, Any]) -> SessionList:
+    """Pinned, then newest. `scope=profile` is this profile's sessions and the untagged ones."""
+    event_cursor, profile = services().bus.cursor, request_profile()
+    scope = profile.name if query.pop("scope") == "profile" else None
+    page = store.page(services().db.read(), scope, **query)
+    return SessionList(page.sessions, page.next_cursor, event_cursor)
+
+
+@blueprint.post("/sessions")
+@blueprint.arguments(NewSessionSchema)
+@blueprint.response(201, shape(Session))
+def create_session(body: dict[str, Any]) -> Session:
+    """Start a session with the defaults of the request's profile."""
+    return services().sessions.create(request_profile(), **body)
+
+
+@blueprint.get("/sessions/<session_id>")
+@blueprint.response(200, shape(Session))
+def get_session(session_id: str) -> Session:
+    """Read one session."""
+    return store.get(services().db.read(), session_id)
+
+
+@blueprint.patch("/sessions/<session_id>")
+@blueprint.arguments(SessionChangesSchema)
+@blueprint.response(200, shape(Session))
+def update_session(changes: dict[str, Any], session_id: str) -> Session:
+    """Change one session. A null model or workspace returns to its profile's default."""
+    return services().sessions.change(session_id, changes, request_profile())
+
+
+@blueprint.delete("/sessions/<session_id>")
+@blueprint.response(204)
+def delete_session(session_id: str) -> None:
+    """Delete a session. For five minutes it can be restored."""
+    services().sessions.delete_by_hand(session_id)
+
+
+@blueprint.post("/sessions/<session_id>/restore")
+@blueprint.response(200, shape(Session))
+def restore_session(session_id: str) -> Session:
+    """Undo a deletion."""
+    return services().sessions.restore(session_id)
+
+
+@blueprint.post("/sessions/bulk")
+@blueprint.arguments(BulkSchema)
+@blueprint.response(204)
+def change_many(body: dict[str, Any]) -> None:
+    """Do one thing to several sessions: to all of them, or to none."""
+    sessions, action, profile = services().sessions, body["action"], request_profile()
+    moved = {"project_id": body["project_id"]}
+    changes = moved if action == "move" else {"archived": action == "archive"}
+    with services().db.write():
+        for session_id in dict.fromkeys(body["ids"]):
+            if action == "delete":
+                sessions.delete_by_hand(session_id)
+            elif action == "restore":
+                sessions.restore(session_id)
+            else:
+                sessions.change(session_id, changes, profile)

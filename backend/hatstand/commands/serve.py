@@ -1,0 +1,85 @@
+"""`hatstand serve`"""
+
+import socket
+import threading
+from contextlib import suppress
+from urllib.parse import quote
+
+import click
+
+from hatstand.commands.shared import ADDRESS_FILE, data_folder, lock, offline_services
+from hatstand.errors import Conflict
+
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
+@click.option(
+    "--port",
+    default=8737,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    help="0 picks a free one.",
+)
+@click.option("--no-browser", is_flag=True, help="Do not open the page.")
+@click.option(
+    "--allowed-host",
+    "hosts",
+    multiple=True,
+    envvar="HATSTAND_ALLOWED_HOSTS",
+    metavar="NAME",
+    help="Another host name to answer to, such as a reverse proxy's. Repeatable.",
+)
+@click.option(
+    "--allowed-origin",
+    "origins",
+    multiple=True,
+    envvar="HATSTAND_ALLOWED_ORIGINS",
+    metavar="URL",
+    help="Another site whose pages may call the API with the token. Repeatable.",
+)
+def command(
+    host: str, port: int, no_browser: bool, hosts: tuple[str, ...], origins: tuple[str, ...]
+) -> None:
+    """Serve the page and the API."""
+    from hatstand.api.guards import Reach
+    from hatstand.app import create_app
+    from hatstand.server import Server, log_warnings
+
+    home = data_folder()
+    with lock(home), _listen(host, port) as listener:
+        services = offline_services()
+        log_warnings(services)
+        name = EVERY_ADDRESS.get(host, host)
+        name = f"[{name}]" if ":" in name else name
+        services.base_url = f"http://{name}:{listener.getsockname()[1]}"
+        (home / ADDRESS_FILE).write_text(services.base_url)
+        link = f"{services.base_url}/?token={quote(services.access.token)}"
+
+        def announce() -> None:
+            click.echo(f"Hatstand is at {link}")
+            if not no_browser:
+                code = services.access.new_pairing_code()
+                # A one-time code, since other users can read a browser's command line.
+                _open_browser(f"{services.base_url}/?pair={code}")
+
+        with suppress(KeyboardInterrupt):
+            app = create_app(services, Reach.of(host, hosts, origins))
+            Server(app, services, announce).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise Conflict(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+
+
+def _open_browser(link: str) -> None:
+    import webbrowser
+
+    threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -1,0 +1,74 @@
+"""What the commands have in common. Imports wait until they are needed, so `--help` is quick."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hatstand.errors import Conflict
+
+if TYPE_CHECKING:
+    from hatstand.services import Services
+
+ADDRESS_FILE = "server.url"
+LOCK_FILE = "server.lock"
+# The providers' libraries read these by themselves, and would send them under any profile.
+AMBIENT_PREFIXES = ("OPENAI_", "ANTHROPIC_", "HATSTAND_TOKEN")
+
+
+def data_folder(*, create: bool = True) -> Path:
+    home = Path(os.environ.get("HATSTAND_HOME") or "~/.hatstand").expanduser().resolve()
+    if create:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if home.stat().st_mode & 0o077:
+            home.chmod(0o700)
+    return home
+
+
+@contextmanager
+def lock(home: Path) -> Iterator[None]:
+    """Hold the data folder. The system lets go of it when the process ends, however it ends."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(home / LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        address = home / ADDRESS_FILE
+        where = f" at {address.read_text()}" if address.exists() else ""
+        raise Conflict(
+            f"Hatstand is already running on {home}{where}. "
+            "Stop it first, or set HATSTAND_HOME to another folder."
+        ) from None
+    with held:
+        (home / ADDRESS_FILE).unlink(missing_ok=True)
+        yield
+
+
+def token_of(home: Path) -> str:
+    from hatstand.access import Access
+
+    return Access(home, os.environ.get("HATSTAND_TOKEN")).token
+
+
+def running_server(home: Path) -> tuple[str, str]:
+    """The address and token of the server on this data folder."""
+    try:
+        with lock(home):
+            pass
+    except Conflict:
+        if (home / ADDRESS_FILE).exists():
+            return (home / ADDRESS_FILE).read_text(), token_of(home)
+    raise Conflict(f"Hatstand is not running on {home}. Start it with `hatstand serve`.")
+
+
+def offline_services() -> "Services":
+    """The layers on the data folder, with nothing started. The one place that changes `environ`."""
+    from hatstand.services import Services
+
+    home, shell = data_folder(), dict(os.environ)
+    for name in shell:
+        if name.startswith(AMBIENT_PREFIXES):
+            del os.environ[name]
+    os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
+    return Services(home, shell)

@@ -1,0 +1,104 @@
+"""Runs the application under uvicorn, and pumps the bodies that routes hand off."""
+
+import asyncio
+import gc
+import logging
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Any
+
+import uvicorn
+from a2wsgi import WSGIMiddleware
+from flask import Flask
+
+from hatstand.api.context import HAND_OFF, Body
+from hatstand.services import Services
+
+REQUEST_THREADS = 32
+# A request thread gives up the interpreter at each database row, and by default waits 5 ms to
+# get it back from a busy agents' loop.
+THREAD_SWITCH_SECONDS = 0.0002
+
+
+class Bridge:
+    """ASGI around Flask. A handed-off body comes from the event loop and holds no thread."""
+
+    def __init__(self, app: Flask) -> None:
+        def whole_bodies(environ: Any, start_response: Any) -> Any:
+            environ["wsgi.input_terminated"] = True  # Or a chunked body reads as empty.
+            return app(environ, start_response)
+
+        self._wsgi = WSGIMiddleware(whole_bodies, workers=REQUEST_THREADS)
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        handed_off: list[Body] = []
+        scope[HAND_OFF] = handed_off
+
+        async def hold_open(message: Any) -> None:
+            is_head = message["type"] == "http.response.start"
+            if is_head and message["status"] != 200:
+                handed_off.clear()
+            if is_head or not handed_off:
+                await send(message)
+
+        await self._wsgi(scope, receive, hold_open)
+        if handed_off:
+            async with asyncio.TaskGroup() as group:
+                pump = group.create_task(_pump(handed_off[0], send))
+                while (await receive())["type"] != "http.disconnect":
+                    pass
+                pump.cancel()
+
+
+async def _pump(body: Body, send: Any) -> None:
+    async with aclosing(body()) as chunks:
+        async for chunk in chunks:
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+    await send({"type": "http.response.body"})
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: Flask, services: Services, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            Bridge(app),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,  # It would hold the token of a sign-in link.
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=3,
+        )
+        super().__init__(config)
+        self._services, self._on_ready = services, on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        gc.freeze()  # What start-up built stays for good, so collections need not walk it.
+        self._services.start()
+        await super().startup(sockets)
+        self._on_ready()
+        asyncio.get_running_loop().call_later(0.1, self._services.warm_up)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # First, because uvicorn waits for open streams, and re-raises the signal when it is done.
+        await asyncio.to_thread(self._services.close)
+        await super().shutdown(sockets)
+
+
+class MaskingFormatter(logging.Formatter):
+    def __init__(self, services: Services) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+        self._services = services
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = self._services.profiles.mask(super().format(record))
+        return line.replace(self._services.access.token, "[token]")
+
+
+def log_warnings(services: Services) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(MaskingFormatter(services))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])

@@ -1,0 +1,55 @@
+"""Builds the layers and connects them. The only place that knows them all."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from hatstand.access import Access
+from hatstand.events.bus import EventBus
+from hatstand.profiles.store import ProfileStore
+from hatstand.runs.approvals import Approvals
+from hatstand.runs.endings import Endings
+from hatstand.runs.inbox import Inbox
+from hatstand.runs.ledger import Ledger
+from hatstand.runs.service import Runs
+from hatstand.runs.sessions import Sessions
+from hatstand.runtimes.acp.runtime import AcpRuntime
+from hatstand.runtimes.builtin.runtime import BuiltinRuntime
+from hatstand.runtimes.loop import AgentLoop
+from hatstand.runtimes.registry import Runtimes
+from hatstand.storage.database import Database
+
+
+class Services:
+    """Building this starts no run, job or process; `start` does."""
+
+    def __init__(self, home: Path, shell: Mapping[str, str]) -> None:
+        self.home = home
+        self.base_url = ""  # Set by the server once it has its port.
+        self.db = db = Database(home)
+        self.access = Access(home, shell.get("HATSTAND_TOKEN"))
+        self.bus = bus = EventBus()
+        self.loop = loop = AgentLoop()
+        self.profiles = profiles = ProfileStore(home, shell, bus)
+        self.runtimes = runtimes = Runtimes(
+            profiles,
+            BuiltinRuntime(home, profiles, loop, bus),
+            AcpRuntime(home, profiles, loop, bus),
+        )
+        self.inbox = inbox = Inbox(db, bus)
+        ledger = Ledger(home, db, bus, inbox, Approvals(inbox), Endings(db))
+        self.runs = runs = Runs(ledger, loop, profiles, runtimes)
+        self.sessions = Sessions(ledger, loop, runtimes, runs)
+
+    def start(self) -> None:
+        self.runs.recover()
+        self.runs.resume()
+        self.loop.spawn(self.sessions.sweep())
+
+    def warm_up(self) -> None:
+        """Load the agents' libraries in the background, once the server answers."""
+        self.loop.spawn(self.runtimes.prepare())
+
+    def close(self) -> None:
+        self.loop.call(self.runs.close())
+        self.loop.call(self.runtimes.close())
+        self.bus.close()
