@@ -41,6 +41,7 @@ class Services:
         self.sessions = Sessions(ledger, loop, runtimes, runs)
 
     def start(self) -> None:
+        self.profiles.start()
         self.runs.recover()
         self.runs.resume()
         self.loop.spawn(self.sessions.sweep())
@@ -52,4 +53,5 @@ class Services:
     def close(self) -> None:
         self.loop.call(self.runs.close())
         self.loop.call(self.runtimes.close())
+        self.profiles.close()
         self.bus.close()

@@ -47,8 +47,7 @@ class Sessions:
         overrides = ["model"] * bool(model or provider) + ["workspace"] * bool(workspace)
         model, provider = self._runtimes.of(profile).choose_model(profile, model or None, provider)
         if not workspace:
-            with suppress(NotReady):
-                workspace = default_workspace(profile).workspace
+            workspace = default_workspace(profile).workspace
         elif not (task_id or schedule_id):
             workspace = self._chosen_workspace(profile, workspace)
         session = Session(
@@ -57,7 +56,7 @@ class Sessions:
             profile=profile.name,
             model=model,
             provider=provider,
-            workspace=workspace or None,
+            workspace=workspace,
             overrides=overrides,
             task_id=task_id,
             schedule_id=schedule_id,

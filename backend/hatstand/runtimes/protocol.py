@@ -185,6 +185,9 @@ class Runtime(Protocol):
     async def prepare(self, profiles: list[Profile]) -> None:
         """Load, off the loop, the libraries that these profiles will need."""
 
+    async def discover(self, profile: Profile) -> None:
+        """Find out what the agent offers, unless that is known. May start it; never raises."""
+
     async def run(self, turn: Turn, host: Host) -> None:
         """Answer the prompt, or raise `RunFailed`. Cancelling this task is Stop."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hatstand.errors import NotFound, NotReady
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
-from hatstand.profiles.workspaces import default_workspace, usable_workspace
+from hatstand.profiles.workspaces import usable_workspace, workspace_problem
 from hatstand.runtimes.acp.runtime import AcpRuntime
 from hatstand.runtimes.builtin.runtime import BuiltinRuntime
 from hatstand.runtimes.protocol import Runtime
@@ -39,10 +39,9 @@ class Runtimes:
         runtime = self.of(profile)
         try:
             runtime.check(_usable(profile), *runtime.choose_model(profile, None, None))
-            usable_workspace(profile, default_workspace(profile).workspace)
         except NotReady as problem:
             return problem
-        return None
+        return workspace_problem(profile)
 
     async def prepare(self) -> None:
         profiles = self.profiles.list()
