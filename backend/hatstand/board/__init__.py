@@ -1,0 +1,1 @@
+"""The board: workflows, and the tasks that they pass between profiles."""

@@ -1,0 +1,1 @@
+"""The git side of a task: its worktree, merge and cleanup."""

@@ -1,0 +1,1 @@
+"""Tasks, and the lifecycle of their sessions from step to step."""

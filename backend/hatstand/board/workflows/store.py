@@ -1,0 +1,71 @@
+"""The workflows table, and the mappings that people saved. A workflow is one JSON document."""
+
+import orjson
+
+from hatstand.board.workflows.model import Step, Workflow
+from hatstand.errors import NotFound
+from hatstand.storage.database import Connection
+
+
+def _from_json(definition: str) -> Workflow:
+    values = orjson.loads(definition)
+    return Workflow(**{**values, "steps": [Step(**step) for step in values["steps"]]})
+
+
+def save(tx: Connection, workflow: Workflow) -> None:
+    workflow.revision += 1
+    tx.execute(
+        "INSERT INTO workflows VALUES (NULL, :id, :name, :source, :definition) ON CONFLICT DO"
+        " UPDATE SET name = :name, source_id = :source, definition = :definition",
+        {
+            "id": workflow.id,
+            "name": workflow.name,
+            "source": workflow.source_id,
+            "definition": orjson.dumps(workflow).decode(),
+        },
+    )
+
+
+def get(db: Connection, workflow_id: str) -> Workflow:
+    row = db.execute("SELECT definition FROM workflows WHERE id = ?", (workflow_id,)).fetchone()
+    if row is None:
+        raise NotFound(f"No workflow has the id {workflow_id}.")
+    return _from_json(row[0])
+
+
+def numbered(db: Connection, after: object = 0, limit: int = -1) -> list[tuple[int, Workflow]]:
+    """Oldest first, each with the key to continue after."""
+    rows = db.execute(
+        "SELECT number, definition FROM workflows WHERE number > ? ORDER BY number LIMIT ?",
+        (after, limit),
+    )
+    return [(row[0], _from_json(row[1])) for row in rows.fetchall()]
+
+
+def everything(db: Connection) -> list[Workflow]:
+    return [workflow for _, workflow in numbered(db)]
+
+
+def of_source(db: Connection, source_id: str) -> list[Workflow]:
+    rows = db.execute("SELECT definition FROM workflows WHERE source_id = ?", (source_id,))
+    return [_from_json(row[0]) for row in rows.fetchall()]
+
+
+def name_is_taken(db: Connection, name: str) -> bool:
+    return db.execute("SELECT 1 FROM workflows WHERE name = ?", (name,)).fetchone() is not None
+
+
+def delete(tx: Connection, workflow_id: str) -> None:
+    tx.execute("DELETE FROM workflows WHERE id = ?", (workflow_id,))
+
+
+def mappings(db: Connection) -> dict[str, str]:
+    return {row[0]: row[1] for row in db.execute("SELECT reference, profile FROM profile_mappings")}
+
+
+def save_mapping(tx: Connection, reference_key: str, profile: str) -> None:
+    tx.execute("REPLACE INTO profile_mappings VALUES (?, ?)", (reference_key, profile))
+
+
+def forget_mappings(tx: Connection, profile: str) -> None:
+    tx.execute("DELETE FROM profile_mappings WHERE profile = ?", (profile,))
