@@ -1,8 +1,8 @@
 """A Hermes home on disk. Nothing here opens a file for writing."""
 
 import json
-import math
 import os
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ Json = dict[str, Any]
 
 WEB_FOLDERS = ("webui", "webui-mvp")  # The first wins.
 SIGNS = ("config.yaml", ".env", "state.db", "SOUL.md", "profiles", *WEB_FOLDERS)
+IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
 YEAR_2100 = 4_102_444_800
 
 
@@ -29,6 +30,12 @@ def text(value: object) -> str:
     return (value if value.isascii() else value.encode(errors="replace").decode()).replace("\0", "")
 
 
+def identifier(value: object) -> str | None:
+    """An id that is safe in a path and in a link."""
+    written = str(value) if isinstance(value, str | int) else ""
+    return written if IDENTIFIER.fullmatch(written) else None
+
+
 def moment(value: object) -> float | None:
     """Unix seconds, from a number or an ISO 8601 string."""
     if isinstance(value, str):
@@ -36,7 +43,7 @@ def moment(value: object) -> float | None:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):
             return None
-    if isinstance(value, int | float) and 0 < value < YEAR_2100 and math.isfinite(value):
+    if isinstance(value, int | float) and 0 < value < YEAR_2100:
         return float(value)
     return None
 
@@ -57,7 +64,7 @@ class Source:
         )
         self.profiles = {"default": root}
         for folder in named:
-            self.profiles[folder.name if folder.name != "default" else "default-named"] = folder
+            self.profiles[text(folder.name) if folder.name != "default" else "default-named"] = folder
 
     def label(self, path: Path) -> str:
         return str(path.relative_to(self.root))

@@ -1,0 +1,60 @@
+"""The data folder that an import fills, and its record of what earlier imports brought."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hatstand.storage.database import FILE_NAME, Connection, Database
+from hatstand.storage.schema import migrate
+
+
+@dataclass
+class Destination:
+    home: Path
+    shell: Mapping[str, str]
+    reader: Connection
+    db: Database | None  # None in a dry run.
+    _pretended: dict[tuple[str, str], Any] = field(default_factory=dict)
+
+    @classmethod
+    @contextmanager
+    def untouched(cls, home: Path, shell: Mapping[str, str]) -> Iterator["Destination"]:
+        """For a dry run with the server stopped, which must not even create the database."""
+        path = (home / FILE_NAME).absolute()
+        # Opened in any other way, a database without a log would gain one.
+        mode = "mode=ro" if path.with_name(f"{FILE_NAME}-wal").exists() else "immutable=1"
+        address = f"{path.as_uri()}?{mode}" if path.exists() else ":memory:"
+        with closing(sqlite3.connect(address, uri=True, factory=Connection)) as reader:
+            reader.row_factory = sqlite3.Row
+            if not path.exists():
+                migrate(reader, path)
+            yield cls(home, shell, reader, None)
+
+    def folder(self, profile: str) -> Path:
+        return self.home / "profiles" / profile
+
+    def recall(self, kind: str, key: str) -> Any:
+        """What `remember` was given for this, or None."""
+        row = self.reader.execute(
+            "SELECT detail FROM imported WHERE kind = ? AND key = ?", (kind, key)
+        ).fetchone()
+        return orjson.loads(row[0]) if row else self._pretended.get((kind, key))
+
+    def remember(self, kind: str, key: str, profile: str | None, detail: Any = True) -> None:
+        if self.db is None:
+            self._pretended[kind, key] = detail
+            return
+        with self.db.write() as tx:
+            remember(tx, kind, key, profile, detail)
+
+
+def remember(tx: Connection, kind: str, key: str, profile: str | None, detail: Any) -> None:
+    tx.execute(
+        "INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?)",
+        (kind, key, profile, orjson.dumps(detail).decode()),
+    )

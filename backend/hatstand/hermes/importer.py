@@ -1,0 +1,59 @@
+"""One import, from start to report."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from hatstand.errors import Invalid
+from hatstand.hermes.chats import Chats
+from hatstand.hermes.destination import Destination
+from hatstand.hermes.history import HistoryImport
+from hatstand.hermes.lists import import_jobs, import_projects
+from hatstand.hermes.naming import Naming
+from hatstand.hermes.report import Report
+from hatstand.hermes.settings import SettingsImport
+from hatstand.hermes.skills import import_skills
+from hatstand.hermes.source import Source
+from hatstand.hermes.state import State
+
+Progress = Callable[[int, int], object]  # Sessions read, and how many there are to read.
+
+
+def import_home(
+    root: Path, destination: Destination, progress: Progress = lambda done, total: None
+) -> Report:
+    if destination.home.resolve().is_relative_to(root):
+        raise Invalid(f"The data folder lies inside {root}, which an import must not change.", "path")
+    report = Report(str(root), dry_run=destination.db is None)
+    source = Source(root, report)
+    naming = Naming(source, destination, report)
+    for original in source.profiles:
+        if name := naming.of(original):
+            SettingsImport(source, destination, report, original, name).run()
+            import_skills(source, destination, report, original, name)
+            import_jobs(source, destination, report, original, name)
+    import_projects(source, destination, report, naming)
+    _report_password(source)
+    active = (source.read_text(root / "active_profile") or "").strip()
+    report.active_profile = naming.of(active if active in source.profiles else "default") or "default"
+
+    with (
+        tempfile.TemporaryDirectory(prefix="hatstand-import-") as scratch,
+        closing(State(source, Path(scratch))) as state,
+    ):
+        chats, history = Chats(source, state, report), HistoryImport(source, destination, report, naming)
+        total, done = chats.count(), count(1)
+        for chat in chats.read(lambda: progress(next(done), total)):
+            history.add(chat)
+        history.flush()
+    report.sort()
+    return report
+
+
+def _report_password(source: Source) -> None:
+    for path in (folder / "settings.json" for folder in source.web_folders):
+        settings = source.read_json(path)
+        if isinstance(settings, dict) and settings.get("password_hash"):
+            source.skip(path, "the login password is not copied. Sign in with `hatstand token`")

@@ -1,0 +1,103 @@
+"""Projects and cron jobs."""
+
+import re
+import time
+
+from hatstand.errors import Invalid
+from hatstand.hermes.destination import Destination
+from hatstand.hermes.naming import Naming
+from hatstand.hermes.report import Report
+from hatstand.hermes.source import Json, Source, identifier, moment, text
+from hatstand.schedules import store as jobs
+from hatstand.schedules.timing import Timing
+from hatstand.sessions import projects
+from hatstand.storage.database import new_id
+
+COLOR = re.compile(r"#[0-9a-fA-F]{3,8}")
+
+
+def import_projects(
+    source: Source, destination: Destination, report: Report, naming: Naming
+) -> None:
+    for path in (folder / "projects.json" for folder in source.web_folders):
+        for number, entry in enumerate(source.read_list(path, "projects"), 1):
+            project_id = identifier(entry.get("project_id")) if isinstance(entry, dict) else None
+            if project_id is None:
+                source.skip(path, f"entry {number} has no usable id")
+                continue
+            original = text(entry.get("profile")).strip()
+            owner = naming.of(original) if original else None
+            known = destination.recall("project", project_id)
+            if known or projects.exists(destination.reader, project_id) or (original and not owner):
+                continue
+            color = text(entry.get("color"))
+            project = projects.Project(
+                id=project_id,
+                name=text(entry.get("name")).strip() or "Untitled",
+                color=color if COLOR.fullmatch(color) else None,
+                profile=owner,
+                created_at=moment(entry.get("created_at")) or time.time(),
+            )
+            if destination.db:
+                with destination.db.write() as tx:
+                    projects.insert(tx, project)
+            destination.remember("project", project_id, owner)
+            report.count(owner, "projects")
+
+
+def import_jobs(
+    source: Source, destination: Destination, report: Report, original: str, name: str
+) -> None:
+    path = source.profiles[original] / "cron" / "jobs.json"
+    for number, entry in enumerate(source.read_list(path, "jobs"), 1):
+        job_id = identifier(entry.get("id")) if isinstance(entry, dict) else None
+        if job_id is None:
+            source.skip(path, f"entry {number} has no usable id")
+            continue
+        item, key = f"job {job_id} of {name}", f"{name}/{job_id}"
+        if destination.recall("job", key):
+            continue
+        try:
+            job = _job(entry, job_id, name)
+        except Invalid as error:
+            report.skip(item, error.message)
+            continue
+        if entry.get("script"):
+            report.note(item, "its script is not run here; only its prompt is sent")
+        if entry.get("deliver") not in (None, "", "local", ["local"]):
+            report.note(item, "its answers are not delivered elsewhere; each stays in its session")
+        if destination.db is None:
+            destination.remember("job", key, name)
+        else:
+            with destination.db.write() as tx:
+                if jobs.exists(tx, job.id):  # A cloned profile repeats the ids of its original.
+                    job.id = new_id()
+                jobs.save(tx, job)
+                destination.remember("job", key, name)
+        report.count(name, "schedules")
+
+
+def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
+    schedule, repeat = (entry[key] if isinstance(entry.get(key), dict) else {} for key in ("schedule", "repeat"))
+    timing = Timing.parse(*(schedule.get(key) for key in ("kind", "expr", "minutes", "run_at")))
+    listed = entry.get("skills") or entry.get("skill")
+    skills = list(filter(None, map(text, listed if isinstance(listed, list) else [listed])))
+    prompt = text(entry.get("prompt")).strip()
+    if not (prompt or skills):
+        raise Invalid("it has no prompt, and a script is not run here")
+    times, done = (repeat.get(key) for key in ("times", "completed"))
+    limited = isinstance(times, int) and 0 < times < 2**31 and timing.kind != "once"
+    return jobs.Job(
+        id=job_id,
+        profile=profile,
+        name=text(entry.get("name")).strip() or prompt[:64] or skills[0],
+        prompt=prompt or "Carry out the skill's instructions.",
+        timing=timing,
+        skills=skills,
+        model=text(entry.get("model")) or None,
+        provider=text(entry.get("provider")) or None,
+        workspace=text(entry.get("workdir")) or None,
+        paused=True,
+        runs_left=max(0, (times or 0) - max(done if isinstance(done, int) else 0, 0)) if limited else None,
+        created_at=moment(entry.get("created_at")) or time.time(),
+    )

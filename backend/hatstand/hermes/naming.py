@@ -1,0 +1,72 @@
+"""Which profile here each Hermes profile becomes."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+
+from hatstand.hermes.destination import Destination
+from hatstand.hermes.report import Report
+from hatstand.hermes.source import Source
+from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
+from hatstand.profiles.profile import Profile
+from hatstand.sessions.vacancy import is_vacant, names_like
+from hatstand.storage.files import saving
+
+
+class Naming:
+    def __init__(self, source: Source, destination: Destination, report: Report) -> None:
+        self._source, self._destination, self._report = source, destination, report
+        self._names: dict[str, str | None] = {}
+        self._profiles: dict[str, Profile] = {}
+
+    def of(self, original: str) -> str | None:
+        """None for a profile that was imported once and has been deleted here since."""
+        if original not in self._names:
+            self._names[original] = self._settle(original)
+        return self._names[original]
+
+    def profile(self, name: str) -> Profile:
+        """Read once, so call it only after the profile's files have been copied."""
+        if name not in self._profiles:
+            folder = self._destination.folder(name)
+            self._profiles[name] = build_profile(folder, read_files(folder), self._destination.shell)
+        return self._profiles[name]
+
+    def _settle(self, original: str) -> str | None:
+        destination, item = self._destination, f"profile {original}"
+        keys = list(self._keys(original))
+        earlier = next(filter(None, (destination.recall("profile", key) for key in keys)), None)
+        if earlier and not destination.folder(earlier).is_dir():
+            self._report.skip(item, "it was imported before, and has been deleted here since")
+            return None
+        name: str = earlier or next(
+            name for name in names_like(original, "hermes") if self._is_free(name, original)
+        )
+        if destination.db:
+            with saving(destination.folder(name)):
+                destination.folder(name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        for key in keys:
+            destination.remember("profile", key, name, name)
+        if name != original:
+            self._report.note(item, f"imported as {name}, since that name is taken or not allowed")
+        if original not in self._source.profiles:
+            self._report.note(item, "Hermes has history of it but no folder. Give it a model")
+        self._report.tally(name)
+        return name
+
+    def _keys(self, original: str) -> Iterator[str]:
+        """A profile is known again by its home's path or, once that moves, by its settings."""
+        yield f"{original} at {self._source.root}"
+        folder = self._source.profiles.get(original, self._source.root)
+        settings = [self._source.read_bytes(folder / name) for name in (CONFIG, ENV)]
+        yield f"{original} with {hashlib.sha256(repr(settings).encode()).hexdigest()}"
+
+    def _is_free(self, name: str, original: str) -> bool:
+        if name in {*self._names.values(), *self._imported, *self._source.profiles.keys() - {original}}:
+            return False
+        return is_vacant(self._destination.reader, self._destination.folder(name))
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        rows = self._destination.reader.execute("SELECT profile FROM imported WHERE kind = 'profile'")
+        return {row[0] for row in rows}
