@@ -1,0 +1,159 @@
+"""What the loopback model answers: "echo: <last user message>", unless that holds directives.
+
+  [say=TEXT]          reply with this text, after any tool calls
+  [tokens=N]          reply with N tokens: "w0 ", "w1 ", ...
+  [think=N]           first reason for N tokens: "r0 ", "r1 ", ...
+  [wait=MS] [gap=MS]  pause before the first token, and between tokens
+  [tool=NAME {json}]  call that tool, then reply "tool said: <result>". Several are called in turn
+  [and=NAME {json}]   call this tool in the same response as the one before
+  [status=429]        fail with that status, and with [error=TEXT] as the reason
+  [drop=K]            cut the connection after K tokens
+  [quit=K]            end the stream tidily after K tokens, without its closing events
+  [garble=K]          send a chunk that is not JSON after K tokens
+  [hang=K]            go silent after K tokens
+  [finish=length]     stop as if the output limit had been reached
+  [only=MODEL]        fail, in any of these ways, for that model only
+
+The models fake-no-tools and fake-no-images refuse what their names say, and fake-window-N
+refuses a request of more than N tokens.
+"""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass, field
+
+MAX_TOKENS = 1_000_000
+FAULTS = ("drop", "quit", "garble", "hang")
+
+
+def new_id():
+    return uuid.uuid4().hex[:24]
+
+
+@dataclass
+class Block:
+    """Reasoning, text, or a tool call whose tokens spell its arguments."""
+
+    kind: str
+    tokens: list[str]
+    tool: str | None = None
+    id: str = field(default_factory=new_id)
+
+    @property
+    def text(self):
+        return "".join(self.tokens)
+
+
+@dataclass
+class Reply:
+    model: str
+    blocks: list[Block]
+    input_tokens: int
+    status: int
+    error: str
+    wait_ms: int
+    gap_ms: int
+    fault: tuple[str, int] | None
+    truncated: bool
+    id: str = field(default_factory=new_id)
+
+    @property
+    def output_tokens(self):
+        return sum(len(block.tokens) for block in self.blocks)
+
+    @property
+    def calls_tools(self):
+        return self.blocks[-1].kind == "tool"
+
+
+def text_of(content):
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if part.get("type", "").endswith("text"))
+    return content or ""
+
+
+def messages_of(body):
+    """The conversation of a request in any of the three formats."""
+    messages = body["messages"] if "messages" in body else body["input"]
+    return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+
+
+def tool_results(message):
+    if message.get("role") == "tool" or message.get("type") == "function_call_output":
+        return [text_of(message.get("content") or message.get("output"))]
+    blocks = message["content"] if isinstance(message.get("content"), list) else []
+    return [text_of(block.get("content")) for block in blocks if block.get("type") == "tool_result"]
+
+
+def split_steps(prompt):
+    """The tool calls of each response in turn, and the prompt without their directives."""
+    steps = []
+    while match := re.search(r"\[(tool|and)=([^\s\]{]+)\s*", prompt):
+        arguments, end = {}, match.end()
+        if prompt.startswith("{", end):
+            arguments, end = json.JSONDecoder().raw_decode(prompt, end)
+        if match[1] == "tool":
+            steps.append([])
+        steps[-1].append(Block("tool", words(json.dumps(arguments)), match[2]))
+        prompt = prompt[: match.start()] + prompt[end:]
+    return steps, prompt
+
+
+def words(text):
+    return re.findall(r"\S+\s*", text)
+
+
+def refusal(body, tokens):
+    model = body["model"]
+    if model == "fake-no-tools" and body.get("tools"):
+        return f"{model} does not support tools"
+    if model == "fake-no-images" and "image/" in json.dumps(messages_of(body)):
+        return "Image input is not supported by this model"
+    if (window := re.fullmatch(r"fake-window-(\d+)", model)) and tokens > int(window[1]):
+        return f"This model's maximum context length is {window[1]} tokens"
+    return None
+
+
+def plan(body):
+    messages = messages_of(body)
+    asked = [n for n, m in enumerate(messages) if m.get("role") == "user" and not tool_results(m)]
+    prompt = text_of(messages[asked[-1]].get("content")) if asked else ""
+    since = messages[asked[-1] :] if asked else messages
+    results = [result for message in since for result in tool_results(message)]
+    steps, rest = split_steps(prompt) if "[tool=" in prompt and body.get("tools") else ([], prompt)
+    said = dict(re.findall(r"\[(\w+)=([^\]\[]*)\]", rest))
+    numbers = {name: int(value) for name, value in said.items() if value.isdigit()}
+
+    unanswered, answered = len(results), 1
+    while steps and unanswered > 0:
+        answered = len(steps.pop(0))
+        unanswered -= answered
+    if steps:
+        blocks = steps[0]
+    elif "say" in said:
+        blocks = [Block("text", words(said["say"]))]
+    elif results:
+        blocks = [Block("text", words("tool said: " + "\n".join(results[-answered:])))]
+    elif "tokens" in numbers:
+        blocks = [Block("text", [f"w{i} " for i in range(min(numbers["tokens"], MAX_TOKENS))])]
+    else:
+        blocks = [Block("text", words(f"echo: {prompt}"))]
+    if "think" in numbers:
+        blocks.insert(0, Block("reasoning", [f"r{i} " for i in range(numbers["think"])]))
+
+    size = sum(len("".join(tool_results(m)) or text_of(m.get("content"))) for m in messages)
+    failing = numbers if said.get("only", body["model"]) == body["model"] else {}
+    refused = refusal(body, size // 4)
+    status = 400 if refused else failing.get("status", 200)
+    return Reply(
+        model=body["model"],
+        blocks=blocks,
+        input_tokens=max(1, size // 4),
+        status=status,
+        error=refused or said.get("error", f"Fake error {status}"),
+        wait_ms=numbers.get("wait", 0),
+        gap_ms=numbers.get("gap", 0),
+        fault=next(((name, failing[name]) for name in FAULTS if name in failing), None),
+        truncated=said.get("finish") == "length",
+    )
