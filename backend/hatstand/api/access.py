@@ -45,7 +45,7 @@ class NewToken:
 
 
 class SignInSchema(Schema):
-    token = text(1000, required=True)
+    token = text(1000, load_default="")
 
 
 class PairingRequestSchema(Schema):

@@ -1,0 +1,34 @@
+# Sourced by the other scripts. Keeps .venv in step with the project's requirements.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+find_python() {
+  local name
+  for name in "${PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do
+    if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      echo "$name"
+      return
+    fi
+  done
+  echo "Hatstand needs Python 3.11 or newer. Install it, or set PYTHON to its path." >&2
+  return 1
+}
+
+# install_project [EXTRA]
+install_project() {
+  local extra=${1:-} python wanted stamp
+  stamp=.venv/installed$extra
+  wanted=$(cat pyproject.toml setup.cfg setup.py constraints.txt package-lock.json | cksum)
+  if [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && [ -d frontend/vendor ]; then
+    return
+  fi
+  echo "Installing Hatstand's requirements into .venv" >&2
+  if [ ! -x .venv/bin/uv ]; then
+    python=$(find_python)
+    "$python" -m venv .venv
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check uv
+  fi
+  .venv/bin/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt \
+    --reinstall-package hatstand --editable ".${extra:+[$extra]}"
+  echo "$wanted" >"$stamp"
+}

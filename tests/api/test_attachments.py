@@ -1,0 +1,35 @@
+def upload(client, session, name, content):
+    path = f"/sessions/{session['id']}/attachments"
+    return client.request("POST", path, params={"name": name}, data=content)
+
+
+def test_an_attached_file_is_kept_with_its_message_and_reaches_the_model(work, provider):
+    session = work.new_session(title="Files")
+    file = upload(work, session, "..\\..\\notes.txt", b"buy lemons").json()
+    work.ask(session, "read this", attachments=[file["id"]])
+    assert work.messages(session)[0]["parts"][1] == file
+    assert file["name"] == "notes.txt"
+    assert "buy lemons" in str(provider.requests(work)[-1]["body"])
+
+
+def test_a_page_that_is_attached_is_only_ever_a_download(work):
+    session = work.new_session()
+    file = upload(work, session, 'a"\r\nX: y.html', b"<script>1</script>").json()
+    response = work.request("GET", f"/sessions/{session['id']}/attachments/{file['id']}")
+    assert response.content == b"<script>1</script>"
+    assert response.headers["Content-Type"] == "application/octet-stream"
+    assert response.headers["Content-Disposition"].startswith("attachment")
+    assert "sandbox" in response.headers["Content-Security-Policy"]
+
+
+def test_a_session_cannot_use_another_sessions_attachment(work, home):
+    file = upload(work, work.new_session(), "secret.txt", b"x").json()
+    path = f"/sessions/{home.new_session()['id']}"
+    assert home.refusal("POST", f"{path}/messages", attachments=[file["id"]])[0] == 404
+    assert home.refusal("GET", f"{path}/attachments/{file['id']}")[0] == 404
+
+
+def test_an_upload_past_the_limit_is_refused_with_the_limit(work):
+    response = upload(work, work.new_session(), "large.bin", bytes(25 * 2**20 + 1))
+    assert response.status_code == 413
+    assert "25 MiB" in response.json()["error"]["message"]

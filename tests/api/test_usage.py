@@ -1,0 +1,32 @@
+import json
+
+
+def test_usage_is_counted_per_profile_and_an_unknown_price_is_not_zero(work, home):
+    session = work.new_session(title="Counted")
+    work.ask(session, "[tokens=25]")
+    usage = work.get("/usage", days=7)
+    assert [day["output_tokens"] for day in usage["days"]] == [0] * 6 + [25]
+    assert [(m["key"], m["cost"]) for m in usage["models"]] == [("fake-small", None)]
+    assert [(s["key"], s["label"]) for s in usage["sessions"]] == [(session["id"], "Counted")]
+    assert usage["total"]["cost"] is None
+    assert home.get("/usage")["total"]["requests"] == 0
+
+
+def test_a_spent_budget_stops_the_next_request_even_after_deleting_the_chat(make_profile, provider):
+    frugal = make_profile(config={"budget": {"daily_tokens": 50}})
+    first, second = frugal.new_session(), frugal.new_session()
+    assert frugal.ask(first, "[tokens=60]")["run"]["status"] == "completed"
+    frugal.delete(f"/sessions/{first['id']}")
+    run = frugal.ask(second, "more")["run"]
+    assert run["status"] == "failed"
+    assert "budget.daily_tokens" in run["error"]
+    assert len(provider.requests(frugal)) == 1
+    assert len(frugal.inbox(second, "budget")) == 1
+
+
+def test_a_budget_stops_a_tool_loop_midway(make_profile, provider):
+    frugal = make_profile(config={"budget": {"daily_tokens": 2}})
+    (frugal.workspace / "a.txt").write_text("text")
+    result = frugal.ask(frugal.new_session(), f"[tool=read_file {json.dumps({'path': 'a.txt'})}]")
+    assert "budget" in result["run"]["error"]
+    assert len(provider.requests(frugal)) == 1
