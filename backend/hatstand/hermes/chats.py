@@ -64,14 +64,22 @@ class Chats:
         return self._chat(session_id, data, entries)
 
     def _from_row(self, session_id: str, row: Json) -> Chat | None:
-        data = row | {"profile": row["owner"], "workspace": row["cwd"], "created_at": row["started_at"]}
+        data = row | {
+            "profile": row["owner"],
+            "workspace": row["cwd"],
+            "created_at": row["started_at"],
+        }
         return self._chat(session_id, data, self._state.messages(session_id, row["owner"]))
 
     def _chat(self, session_id: str, data: Json, entries: list[Any]) -> Chat | None:
         stamps = (moment(entry.get("timestamp")) for entry in entries if isinstance(entry, dict))
         updated = moment(data.get("updated_at"))
-        created = moment(data.get("created_at")) or next(filter(None, stamps), updated) or time.time()
-        model, provider = (text(data.get(key)).strip() or None for key in ("model", "model_provider"))
+        created = (
+            moment(data.get("created_at")) or next(filter(None, stamps), updated) or time.time()
+        )
+        model, provider = (
+            text(data.get(key)).strip() or None for key in ("model", "model_provider")
+        )
         transcript = convert(entries, session_id, created, model)
         for number in transcript.unreadable:
             self._report.skip(f"session {session_id}", f"its message {number} cannot be read")

@@ -84,7 +84,11 @@ class HistoryImport:
         if here is None or len(said) <= count:
             return None
         newest = db.execute("SELECT max(id) FROM messages WHERE session_id = ?", (session.id,))
-        if (newest.fetchone()[0], _digest(said[:count]), here.profile) != (last_id, digest, session.profile):
+        if (newest.fetchone()[0], _digest(said[:count]), here.profile) != (
+            last_id,
+            digest,
+            session.profile,
+        ):
             reason = "it has new turns in Hermes, which no longer follow on from the session here"
             self._report.skip(f"session {session.id}", reason)
             return None
@@ -122,9 +126,13 @@ class HistoryImport:
         for file, path in arrival.files:
             self._attach(tx, said[file.position], file, path)
         messages.append_many(tx, session, said[arrival.start :])
-        remember(tx, "session", session.id, session.profile, [len(said), _digest(said), said[-1].id])
+        remember(
+            tx, "session", session.id, session.profile, [len(said), _digest(said), said[-1].id]
+        )
 
-    def _attach(self, tx: Connection, message: Message, file: Attachment, path: Path | None) -> None:
+    def _attach(
+        self, tx: Connection, message: Message, file: Attachment, path: Path | None
+    ) -> None:
         home, name = self._destination.home, PureWindowsPath(file.name).name
         if path is None and not file.content:
             message.parts.append({"type": "notice", "text": f"The attached file {name} is gone."})
@@ -140,7 +148,9 @@ class HistoryImport:
         # Hermes records a named endpoint as plain "custom".
         if session.provider == "custom" and default_provider(profile) in profile.entries:
             session.provider = None
-        pair = session.model, session.provider = choose_model(profile, session.model, session.provider)
+        pair = session.model, session.provider = choose_model(
+            profile, session.model, session.provider
+        )
         session.workspace = session.workspace or profile.workspace.workspace
         session.overrides = ["model"] * (pair != choose_model(profile))
         session.overrides += ["workspace"] * (session.workspace != profile.workspace.workspace)

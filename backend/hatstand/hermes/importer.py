@@ -15,17 +15,22 @@ from hatstand.hermes.naming import Naming
 from hatstand.hermes.report import Report
 from hatstand.hermes.settings import SettingsImport
 from hatstand.hermes.skills import import_skills
-from hatstand.hermes.source import Source
+from hatstand.hermes.source import Source, check_home
 from hatstand.hermes.state import State
 
 Progress = Callable[[int, int], object]  # Sessions read, and how many there are to read.
 
 
+def check_apart(root: Path, home: Path) -> None:
+    check_home(root)
+    if home.resolve().is_relative_to(root):
+        raise Invalid(f"The data folder lies inside {root}, which an import never changes.", "path")
+
+
 def import_home(
     root: Path, destination: Destination, progress: Progress = lambda done, total: None
 ) -> Report:
-    if destination.home.resolve().is_relative_to(root):
-        raise Invalid(f"The data folder lies inside {root}, which an import must not change.", "path")
+    check_apart(root, destination.home)
     report = Report(str(root), dry_run=destination.db is None)
     source = Source(root, report)
     naming = Naming(source, destination, report)
@@ -37,13 +42,18 @@ def import_home(
     import_projects(source, destination, report, naming)
     _report_password(source)
     active = (source.read_text(root / "active_profile") or "").strip()
-    report.active_profile = naming.of(active if active in source.profiles else "default") or "default"
+    report.active_profile = (
+        naming.of(active if active in source.profiles else "default") or "default"
+    )
 
     with (
         tempfile.TemporaryDirectory(prefix="hatstand-import-") as scratch,
         closing(State(source, Path(scratch))) as state,
     ):
-        chats, history = Chats(source, state, report), HistoryImport(source, destination, report, naming)
+        chats, history = (
+            Chats(source, state, report),
+            HistoryImport(source, destination, report, naming),
+        )
         total, done = chats.count(), count(1)
         for chat in chats.read(lambda: progress(next(done), total)):
             history.add(chat)

@@ -1,6 +1,5 @@
 """Projects and cron jobs."""
 
-import re
 import time
 
 from hatstand.errors import Invalid
@@ -12,8 +11,6 @@ from hatstand.schedules import store as jobs
 from hatstand.schedules.timing import Timing
 from hatstand.sessions import projects
 from hatstand.storage.database import new_id
-
-COLOR = re.compile(r"#[0-9a-fA-F]{3,8}")
 
 
 def import_projects(
@@ -34,7 +31,7 @@ def import_projects(
             project = projects.Project(
                 id=project_id,
                 name=text(entry.get("name")).strip() or "Untitled",
-                color=color if COLOR.fullmatch(color) else None,
+                color=color if projects.COLOR.fullmatch(color) else None,
                 profile=owner,
                 created_at=moment(entry.get("created_at")) or time.time(),
             )
@@ -78,7 +75,9 @@ def import_jobs(
 
 
 def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
-    schedule, repeat = (entry[key] if isinstance(entry.get(key), dict) else {} for key in ("schedule", "repeat"))
+    schedule, repeat = (
+        entry[key] if isinstance(entry.get(key), dict) else {} for key in ("schedule", "repeat")
+    )
     timing = Timing.parse(*(schedule.get(key) for key in ("kind", "expr", "minutes", "run_at")))
     listed = entry.get("skills") or entry.get("skill")
     skills = list(filter(None, map(text, listed if isinstance(listed, list) else [listed])))
@@ -98,6 +97,8 @@ def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
         provider=text(entry.get("provider")) or None,
         workspace=text(entry.get("workdir")) or None,
         paused=True,
-        runs_left=max(0, (times or 0) - max(done if isinstance(done, int) else 0, 0)) if limited else None,
+        runs_left=max(0, (times or 0) - max(done if isinstance(done, int) else 0, 0))
+        if limited
+        else None,
         created_at=moment(entry.get("created_at")) or time.time(),
     )

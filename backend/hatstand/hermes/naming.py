@@ -29,7 +29,9 @@ class Naming:
         """Read once, so call it only after the profile's files have been copied."""
         if name not in self._profiles:
             folder = self._destination.folder(name)
-            self._profiles[name] = build_profile(folder, read_files(folder), self._destination.shell)
+            self._profiles[name] = build_profile(
+                folder, read_files(folder), self._destination.shell
+            )
         return self._profiles[name]
 
     def _settle(self, original: str) -> str | None:
@@ -62,11 +64,17 @@ class Naming:
         yield f"{original} with {hashlib.sha256(repr(settings).encode()).hexdigest()}"
 
     def _is_free(self, name: str, original: str) -> bool:
-        if name in {*self._names.values(), *self._imported, *self._source.profiles.keys() - {original}}:
+        if name in {
+            *self._names.values(),
+            *self._imported,
+            *self._source.profiles.keys() - {original},
+        }:
             return False
         return is_vacant(self._destination.reader, self._destination.folder(name))
 
     @cached_property
     def _imported(self) -> set[str]:
-        rows = self._destination.reader.execute("SELECT profile FROM imported WHERE kind = 'profile'")
+        rows = self._destination.reader.execute(
+            "SELECT profile FROM imported WHERE kind = 'profile'"
+        )
         return {row[0] for row in rows}

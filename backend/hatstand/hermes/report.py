@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-COUNTED = ("sessions", "messages", "attachments", "projects", "schedules", "skills", "memories", "workspaces", "variables")
+COUNTED = (
+    "sessions",
+    "messages",
+    "attachments",
+    "projects",
+    "schedules",
+    "skills",
+    "memories",
+    "workspaces",
+    "variables",
+)
 
 
 @dataclass(frozen=True, order=True)

@@ -91,7 +91,12 @@ class SettingsImport:
         keyed = {f"{name}/{hashlib.sha256(e.encode()).hexdigest()}": e for e in _entries(content)}
         unseen = {key: entry for key, entry in keyed.items() if self._is_new("memory", key)}
         if wanted := [entry for entry in unseen.values() if entry not in existing]:
-            self._write(name, "\n§\n".join([*existing, *wanted]) if existing or len(wanted) < len(keyed) else content)
+            self._write(
+                name,
+                "\n§\n".join([*existing, *wanted])
+                if existing or len(wanted) < len(keyed)
+                else content,
+            )
         self._report.count(self._name, "memories", len(wanted))
         self._remember("memory", *unseen)
 
@@ -110,7 +115,9 @@ class SettingsImport:
                 elif self._is_new("workspace", path):
                     try:
                         if self._destination.db:
-                            known = any(each.path == path and not each.default for each in saved.workspaces)
+                            known = any(
+                                each.path == path and not each.default for each in saved.workspaces
+                            )
                             title = None if known else text(named.get("name"))
                             workspaces.add_workspace(profile, path, title, must_exist=False)
                     except (Invalid, Conflict) as error:
@@ -134,7 +141,9 @@ class SettingsImport:
     def _report_what_needs_a_person(self) -> None:
         for name in SIGN_INS:
             if os.path.lexists(self._from / name):
-                where = "MCP servers their tokens" if name == "mcp-tokens" else "provider an API key"
+                where = (
+                    "MCP servers their tokens" if name == "mcp-tokens" else "provider an API key"
+                )
                 self._source.skip(
                     self._from / name,
                     f"sign-ins are not copied. To sign in again, give the {where} in the "

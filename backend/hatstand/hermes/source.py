@@ -20,7 +20,17 @@ YEAR_2100 = 4_102_444_800
 
 
 def is_home(path: Path) -> bool:
-    return any(os.path.exists(path / name) for name in SIGNS)
+    return any(os.path.lexists(path / name) for name in SIGNS)
+
+
+def check_home(path: Path) -> None:
+    if not is_home(path):
+        problem = (
+            "has no config.yaml, state.db or webui folder"
+            if os.path.lexists(path)
+            else "does not exist"
+        )
+        raise Invalid(f"{path} is not a Hermes home: it {problem}.", "path")
 
 
 def text(value: object) -> str:
@@ -52,19 +62,19 @@ class Source:
     """Its readers report a file that they cannot use, and return None for it."""
 
     def __init__(self, root: Path, report: Report) -> None:
-        if not is_home(root):
-            raise Invalid(
-                f"{root} is not a Hermes home: it has no config.yaml, state.db or webui folder.",
-                "path",
-            )
+        check_home(root)
         self.root, self._report = root, report
         self.web_folders = [root / name for name in WEB_FOLDERS]
         named = sorted(
-            path for path in self.entries(root / "profiles") if os.path.isdir(path) and path.name[0] != "."
+            path
+            for path in self.entries(root / "profiles")
+            if os.path.isdir(path) and path.name[0] != "."  # noqa: PTH112 - never raises.
         )
         self.profiles = {"default": root}
         for folder in named:
-            self.profiles[text(folder.name) if folder.name != "default" else "default-named"] = folder
+            self.profiles[text(folder.name) if folder.name != "default" else "default-named"] = (
+                folder
+            )
 
     def label(self, path: Path) -> str:
         return str(path.relative_to(self.root))

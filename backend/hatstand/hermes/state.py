@@ -13,7 +13,19 @@ from pathlib import Path
 from hatstand.hermes.source import Json, Source
 
 SESSION_COLUMNS = ("id", "title", "model", "cwd", "started_at", "archived")
-MESSAGE_COLUMNS = ("id", "session_id", "role", "content", "tool_calls", "tool_call_id", "tool_name", "reasoning", "timestamp", "active", "compacted")
+MESSAGE_COLUMNS = (
+    "id",
+    "session_id",
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "tool_name",
+    "reasoning",
+    "timestamp",
+    "active",
+    "compacted",
+)
 JSON_CONTENT = "\0json:"
 
 
@@ -73,7 +85,9 @@ class State:
 
     def take(self, session_id: str) -> bool:
         """True the first time that an id is given."""
-        return self._db.execute("INSERT OR IGNORE INTO taken VALUES (?)", (session_id,)).rowcount > 0
+        return (
+            self._db.execute("INSERT OR IGNORE INTO taken VALUES (?)", (session_id,)).rowcount > 0
+        )
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM sessions").fetchone()[0])

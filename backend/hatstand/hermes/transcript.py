@@ -53,7 +53,9 @@ def continuation(in_file: list[Any], in_database: list[Json]) -> list[Json]:
     return []
 
 
-def convert(entries: list[Any], session_id: str, started_at: float, model: str | None) -> Transcript:
+def convert(
+    entries: list[Any], session_id: str, started_at: float, model: str | None
+) -> Transcript:
     transcript, clock = Transcript(), started_at
     for number, entry in enumerate(entries, 1):
         role = entry.get("role") if isinstance(entry, dict) else None
@@ -140,7 +142,9 @@ def _add_result(earlier: list[Message], blank: Message, entry: Json, number: int
         (message, part)
         for message in reversed(earlier[-5:])
         for part in message.parts
-        if part["type"] == "tool_call" and part["status"] == "cancelled" and call_id in ("", part["id"])
+        if part["type"] == "tool_call"
+        and part["status"] == "cancelled"
+        and call_id in ("", part["id"])
     )
     message, call = next(waiting, (blank, None))
     if call is None:

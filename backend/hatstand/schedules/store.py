@@ -96,7 +96,9 @@ def of_profile(db: Connection, profile: str) -> list[Job]:
 
 
 def due(db: Connection, now: float) -> list[str]:
-    rows = db.execute("SELECT id FROM schedules WHERE next_run_at <= ? ORDER BY next_run_at", (now,))
+    rows = db.execute(
+        "SELECT id FROM schedules WHERE next_run_at <= ? ORDER BY next_run_at", (now,)
+    )
     return [row[0] for row in rows]
 
 

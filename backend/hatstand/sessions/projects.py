@@ -1,10 +1,13 @@
 """Projects group sessions. One without a profile, from an import, shows under every profile."""
 
+import re
 import time
 from dataclasses import astuple, dataclass, field
 
 from hatstand.errors import NotFound
 from hatstand.storage.database import Connection, new_id
+
+COLOR = re.compile(r"#[0-9a-fA-F]{3,8}")
 
 
 @dataclass(kw_only=True)

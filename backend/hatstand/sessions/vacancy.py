@@ -21,7 +21,9 @@ def names_like(wanted: str, suffix: str) -> Iterator[str]:
 
 def is_vacant(db: Connection, folder: Path) -> bool:
     """The folder has no settings, and no history of a deleted profile goes by its name."""
-    if any(file.is_file() and file.stat().st_size for own in OWN_FILES for file in folder.glob(own)):
+    if any(
+        file.is_file() and file.stat().st_size for own in OWN_FILES for file in folder.glob(own)
+    ):
         return False
     used = db.execute(
         "SELECT 1 FROM sessions WHERE profile = ? AND deleted_at IS NULL", (folder.name,)

@@ -1,0 +1,52 @@
+"""Importing a Hermes home that lies on the server's machine."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flask import current_app
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from hatstand.api.context import services
+from hatstand.api.shapes import shape, text
+from hatstand.hermes.background import BackgroundImport, ImportStatus
+from hatstand.hermes.source import is_home
+from hatstand.profiles.paths import absolute
+
+blueprint = Blueprint("imports", __name__)
+
+
+class ImportSchema(Schema):
+    path = text(4096, 1, required=True)
+    dry_run = fields.Boolean(load_default=False)
+
+
+def background_import() -> BackgroundImport:
+    found: BackgroundImport = current_app.extensions.setdefault(
+        "hermes", BackgroundImport(services())
+    )
+    return found
+
+
+def _status() -> ImportStatus:
+    usual = Path.home() / ".hermes"
+    return replace(background_import().status, found=str(usual) if is_home(usual) else None)
+
+
+@blueprint.get("/imports/hermes")
+@blueprint.response(200, shape(ImportStatus))
+def import_status() -> ImportStatus:
+    """The progress or report of the latest import, and whether `~/.hermes` exists."""
+    return _status()
+
+
+@blueprint.post("/imports/hermes")
+@blueprint.arguments(ImportSchema)
+@blueprint.response(202, shape(ImportStatus))
+def start_import(body: dict[str, Any]) -> ImportStatus:
+    """Start an import. A dry run writes nothing and gives the same report."""
+    root = Path(os.path.realpath(absolute(body["path"].strip(), Path.home())))
+    background_import().start(root, dry_run=body["dry_run"])
+    return _status()

@@ -1,0 +1,71 @@
+"""Projects, which group sessions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape, text
+from hatstand.sessions import projects
+from hatstand.sessions.projects import Project
+
+blueprint = Blueprint("projects", __name__)
+
+
+@dataclass
+class ProjectList:
+    projects: list[Project]
+
+
+class ProjectQuerySchema(Schema):
+    scope = fields.String(load_default="profile", validate=validate.OneOf(["all", "profile"]))
+
+
+class ProjectChangesSchema(Schema):
+    name = text(200, 1)
+    color = fields.String(allow_none=True, validate=validate.Regexp(rf"{projects.COLOR.pattern}\Z"))
+
+
+class NewProjectSchema(ProjectChangesSchema):
+    name = text(200, 1, required=True)
+
+
+@blueprint.get("/projects")
+@blueprint.arguments(ProjectQuerySchema, location="query")
+@blueprint.response(200, shape(ProjectList))
+def list_projects(query: dict[str, Any]) -> ProjectList:
+    """By name: the projects of the request's profile and the untagged ones, or all."""
+    profile = request_profile()
+    scope = profile.name if query["scope"] == "profile" else None
+    return ProjectList(projects.visible(services().db.read(), scope))
+
+
+@blueprint.post("/projects")
+@blueprint.arguments(NewProjectSchema)
+@blueprint.response(201, shape(Project))
+def create_project(body: dict[str, Any]) -> Project:
+    """It belongs to the request's profile."""
+    with services().db.write() as tx:
+        services().bus.on_commit(tx, "projects", {})
+        return projects.insert(tx, Project(profile=request_profile().name, **body))
+
+
+@blueprint.patch("/projects/<project_id>")
+@blueprint.arguments(ProjectChangesSchema)
+@blueprint.response(200, shape(Project))
+def update_project(changes: dict[str, Any], project_id: str) -> Project:
+    """Rename it or change its colour."""
+    with services().db.write() as tx:
+        services().bus.on_commit(tx, "projects", {})
+        return projects.update(tx, project_id, **changes)
+
+
+@blueprint.delete("/projects/<project_id>")
+@blueprint.response(204)
+def delete_project(project_id: str) -> None:
+    """Its sessions stay, without a project."""
+    with services().db.write() as tx:
+        services().bus.on_commit(tx, "projects", {})
+        projects.delete(tx, project_id)
