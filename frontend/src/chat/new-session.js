@@ -1,0 +1,3 @@
+import { page } from "../ui/layout.js";
+
+export const newSessionPage = () => page({ title: "New session" }, "");

@@ -1,0 +1,61 @@
+import { html } from "lit-html";
+import { query } from "../api.js";
+import { remote } from "../remote.js";
+import { observed } from "../store.js";
+import { button } from "../ui/button.js";
+import { icon } from "../ui/icon.js";
+import { openOverlay } from "../ui/overlay.js";
+import { pickerList } from "../ui/picker.js";
+
+/**
+ * Browse the server's folders. Resolves with the chosen path, or undefined.
+ * @param {{start?: string | null, profile?: string | null, title?: string}} [options]
+ * @returns {Promise<string | undefined>}
+ */
+export function chooseFolder({ start, profile, title = "Choose a folder" } = {}) {
+  const browser = observed({ path: start ?? "" });
+
+  /** @param {(path?: string) => void} close */
+  function view(close) {
+    const { data, error } = remote(`/folders${query({ path: browser.path })}`, { profile });
+    /** @type {Workspace[]} */
+    const folders = data?.folders ?? [];
+    const upward = data?.parent ?? (error ? "" : null);
+    return html`<div class="folder-path">
+        ${button({
+          label: error ? "Home folder" : "Parent folder",
+          icon: error ? "house" : "corner-left-up",
+          iconOnly: true,
+          disabled: upward === null,
+          onClick: () => (browser.path = upward),
+        })}
+        <span class="mono grow">${data?.path ?? browser.path}</span>
+      </div>
+      ${pickerList({
+        label: "Filter, or type a path",
+        scope: browser.path,
+        items: folders.map(({ name, path }) => ({
+          label: name,
+          value: path,
+          lead: icon("folder"),
+        })),
+        extra: (typed) =>
+          /^[/~]/.test(typed)
+            ? [{ label: `Go to ${typed}`, value: typed, lead: icon("arrow-right") }]
+            : [],
+        empty: error?.message ?? (data ? "No folders here." : ""),
+        onPick: (path) => (browser.path = path),
+        footer: html`<div class="dialog-actions">
+          ${button({ label: "Cancel", onClick: () => close() })}
+          ${button({
+            label: "Use this folder",
+            kind: "primary",
+            disabled: !data,
+            onClick: () => close(data.path),
+          })}
+        </div>`,
+      })}`;
+  }
+
+  return openOverlay({ title, view, kind: "dialog flush" });
+}

@@ -1,0 +1,44 @@
+// How a profile is shown wherever it is named: its logo on its own colour, and always its name.
+
+import { html, nothing } from "lit-html";
+import { profileNamed, state } from "../store.js";
+import { logo } from "../ui/icon.js";
+import { badge } from "../ui/states.js";
+
+/**
+ * For `.style=` on an element of the class "tinted", which then takes that profile's colours.
+ * @param {string | null | undefined} name
+ */
+export function hueOf(name) {
+  const profile = profileNamed(name);
+  return profile ? `--hue: ${profile.hue}` : "";
+}
+
+/** @param {string | null | undefined} name */
+export const profileAvatar = (name) =>
+  html`<span class="avatar tinted" .style=${hueOf(name)}>${logo(profileNamed(name)?.logo)}</span>`;
+
+/** @param {string | null | undefined} name */
+export const profileChip = (name) =>
+  name
+    ? html`<span class="profile-chip tinted" .style=${hueOf(name)}>
+        <span class="truncate">${name}</span>
+      </span>`
+    : badge("no profile");
+
+/**
+ * Rows for a picker, whose values are the profiles' names.
+ * @param {string | null} [selected]
+ * @returns {import("../ui/picker.js").PickerItem[]}
+ */
+export const profileItems = (selected, profiles = state.profiles) =>
+  profiles.map(({ name, default_model, ready }) => ({
+    label: name,
+    value: name,
+    name,
+    detail: default_model,
+    lead: profileAvatar(name),
+    trail: ready ? nothing : badge("not ready", { kind: "warning" }),
+    selected: name === selected,
+    testid: "profile-option",
+  }));

@@ -1,0 +1,82 @@
+// Everything the shell shows of a profile arrives in one reply, and is kept current by events.
+
+import { api, ApiError } from "../api.js";
+import { followFrom, on } from "../events.js";
+import { coalesced } from "../remote.js";
+import { currentProfile, state, update } from "../store.js";
+
+const LAST_USED = "hatstand-profile";
+
+/** @param {string} name */
+export const fetchSnapshot = (name) => api.post("/profile/switch", { name }, { profile: name });
+
+/** The profile this browser used last, else the one the server remembers. */
+export async function landingProfile() {
+  const { profiles, active } = await api.get("/profiles", { profile: "" });
+  const last = localStorage.getItem(LAST_USED);
+  return profiles.some((/** @type {Profile} */ { name }) => name === last) ? last : active;
+}
+
+/** @param {any} snapshot */
+export function adopt(snapshot) {
+  if (state.profile && state.profile !== snapshot.active) forgetModelPicks();
+  if (state.profile !== snapshot.active) update({ profile: snapshot.active, scope: "profile" });
+  update({
+    phase: "ready",
+    profiles: snapshot.profiles,
+    models: snapshot.models,
+    workspaces: snapshot.workspaces,
+    lastWorkspace: snapshot.last_workspace,
+    projects: snapshot.projects,
+    inboxCount: snapshot.inbox_count,
+    lists: {
+      profile: { sessions: snapshot.sessions, next_cursor: snapshot.next_cursor },
+      all: snapshot.all_sessions,
+    },
+  });
+  localStorage.setItem(LAST_USED, state.profile);
+  localStorage.setItem("hatstand-hue", String(currentProfile().hue));
+  followFrom(snapshot.event_cursor);
+}
+
+function forgetModelPicks() {
+  for (const key of Object.keys(localStorage)) {
+    if (key.startsWith("hatstand-model")) localStorage.removeItem(key);
+  }
+}
+
+/** Read this tab's profile again: its defaults, models, workspaces, projects and sessions. */
+export const refreshProfile = coalesced(async () => {
+  const name = state.profile;
+  try {
+    const snapshot = await fetchSnapshot(name);
+    if (name !== state.profile) return;
+    adopt(snapshot);
+  } catch (error) {
+    // Any other failure is a lost connection, which the event stream reports and repairs.
+    if (name === state.profile && error instanceof ApiError && error.status === 404) {
+      update({ phase: "failed", failure: error.message });
+    }
+  }
+});
+
+/**
+ * @param {string} path
+ * @param {(reply: any) => Partial<typeof state>} changes
+ */
+function refresher(path, changes) {
+  return coalesced(async () => {
+    const name = state.profile;
+    const reply = await api.get(path).catch(() => null);
+    if (reply && name === state.profile) update(changes(reply));
+  });
+}
+
+const refreshModels = refresher("/models", ({ models }) => ({ models }));
+export const refreshProjects = refresher("/projects", ({ projects }) => ({ projects }));
+
+on("reload", refreshProfile);
+on("profiles", refreshProfile);
+on("projects", refreshProjects);
+on("models", ({ profile }) => profile === state.profile && refreshModels());
+on("inbox", ({ count }) => update({ inboxCount: count }));

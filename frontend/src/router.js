@@ -1,0 +1,136 @@
+// The address is the truth about a tab's profile: going to another profile's address is the switch.
+
+import { messageOf } from "./api.js";
+import { adopt, fetchSnapshot, landingProfile } from "./profiles/snapshot.js";
+import { local, state, update } from "./store.js";
+import { confirm } from "./ui/dialog.js";
+import { closeOverlays } from "./ui/overlay.js";
+import { toastError } from "./ui/toast.js";
+
+let latestVisit = 0;
+let shownAddress = "";
+let hasUnsavedWork = false;
+
+/**
+ * An address under a profile: `pathTo("s", id)` under this tab's, `pathUnder("home")` under any.
+ * @param {string} profile
+ * @param {...string} segments
+ */
+export const pathUnder = (profile, ...segments) =>
+  ["/p", ...[profile, ...segments].filter(Boolean).map(encodeURIComponent)].join("/");
+
+/** @param {...string} segments */
+export const pathTo = (...segments) => pathUnder(state.profile, ...segments);
+
+/**
+ * @param {string} address
+ * @returns {Route}
+ */
+function routeOf(address) {
+  const url = new URL(address, location.origin);
+  const segments = url.pathname.split("/").filter(Boolean).map(decodeSegment);
+  const [, profile = "", section = "", ...rest] = segments;
+  return { profile, section, rest, query: url.searchParams };
+}
+
+/** @param {string} segment */
+function decodeSegment(segment) {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+/**
+ * @param {string} address
+ * @param {{replace?: boolean, force?: boolean}} [options] `force` leaves unsaved work unasked.
+ */
+export async function navigate(address, { replace = false, force = false } = {}) {
+  if (hasUnsavedWork && !force && !(await mayLeave())) return;
+  const visit = ++latestVisit;
+  const route = routeOf(address);
+  if (route.profile !== state.profile || state.phase !== "ready") {
+    try {
+      const snapshot = await fetchSnapshot(route.profile);
+      if (visit !== latestVisit) return;
+      adopt(snapshot);
+    } catch (error) {
+      if (visit === latestVisit) showFailure(error);
+      return;
+    }
+  }
+  const same = address === location.pathname + location.search + location.hash;
+  history[replace || same ? "replaceState" : "pushState"](null, "", address);
+  shownAddress = address;
+  closeOverlays();
+  update({ route, sidebarOpen: false });
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  if (state.phase === "ready") toastError(error);
+  else if (state.phase !== "signed-out") update({ phase: "failed", failure: messageOf(error) });
+}
+
+async function mayLeave() {
+  // Lets a view that has just saved draw once more, and so withdraw its mark.
+  await new Promise((resolve) => setTimeout(resolve));
+  return (
+    !hasUnsavedWork ||
+    confirm({
+      title: "Discard your changes?",
+      text: "They have not been saved.",
+      action: "Discard",
+      danger: true,
+    })
+  );
+}
+
+/** A view calls this while it holds unsaved edits. Leaving the page then asks first. */
+export function markUnsaved() {
+  hasUnsavedWork = true;
+  local("unsaved work", (ended) => {
+    ended.addEventListener("abort", () => (hasUnsavedWork = false));
+    return {};
+  });
+}
+
+/**
+ * Stays on the same panel, which then shows the other profile's content.
+ * @param {string} name
+ */
+export function switchProfile(name) {
+  const { section } = state.route;
+  const staysOpen = !["s", "setup", "new-profile"].includes(section);
+  return navigate(pathUnder(name, staysOpen ? section : ""));
+}
+
+/** Show what the address bar names. */
+export async function openLocation() {
+  const address = location.pathname + location.search + location.hash;
+  try {
+    const landing = routeOf(address).profile ? address : pathUnder(await landingProfile());
+    await navigate(landing, { replace: true });
+  } catch (error) {
+    showFailure(error);
+  }
+  // The visit was declined or failed, so the address bar goes back to what is on show.
+  if (shownAddress && routeOf(location.href).profile !== state.profile) {
+    history.replaceState(null, "", shownAddress);
+  }
+}
+
+/** @param {MouseEvent} event */
+function followLink(event) {
+  const link = event.target instanceof Element ? event.target.closest("a") : null;
+  const modified = event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
+  const address = link?.getAttribute("href");
+  if (event.defaultPrevented || modified || link?.target || !address?.startsWith("/p/")) return;
+  event.preventDefault();
+  navigate(address);
+}
+
+addEventListener("click", followLink);
+addEventListener("popstate", openLocation);
+addEventListener("beforeunload", (event) => hasUnsavedWork && event.preventDefault());

@@ -1,0 +1,60 @@
+// What stands in for the shell when it cannot open: the sign-in form, or the reason.
+
+import { html } from "lit-html";
+import { api, ApiError, messageOf } from "../api.js";
+import { openLocation } from "../router.js";
+import { local, state, update } from "../store.js";
+import { button, whileBusy } from "../ui/button.js";
+import { textField } from "../ui/fields.js";
+import { notice } from "../ui/states.js";
+
+const APP_ICON = new URL("../../app-icons/icon.svg", import.meta.url).href;
+
+function signInForm() {
+  const form = local("sign-in", () => ({ token: "", error: "" }));
+
+  async function signIn() {
+    try {
+      await api.post("/sign-in", { token: form.token.trim() }, { profile: "" });
+      update({ phase: "loading", connected: true });
+      await openLocation();
+    } catch (error) {
+      const refused = error instanceof ApiError && error.status === 401;
+      form.error = refused ? "That is not this server's token." : messageOf(error);
+    }
+  }
+
+  return html`<h1>Sign in to Hatstand</h1>
+    <p class="muted">
+      Run <code>hatstand token</code> on the machine that serves this page, or scan the code under
+      Devices on one that is signed in.
+    </p>
+    <form class="stack" @submit=${whileBusy(signIn)}>
+      ${textField({
+        label: "Token",
+        name: "token",
+        type: "password",
+        autocomplete: "current-password",
+        required: true,
+        autofocus: true,
+        value: form.token,
+        error: form.error,
+        onInput: (token) => (form.token = token),
+      })}
+      ${button({ label: "Sign in", kind: "primary", submit: true })}
+    </form>`;
+}
+
+const failure = () =>
+  html`<h1>This page cannot open</h1>
+    ${notice({ kind: "danger", text: state.failure })}
+    ${button({ label: "Try again", kind: "primary", onClick: openLocation })}
+    ${button({ label: "Open another profile", href: "/" })}`;
+
+export const view = () =>
+  html`<main class="entrance">
+    <div class="stack">
+      <img src=${APP_ICON} alt="" width="44" height="44" />
+      ${state.phase === "signed-out" ? signInForm() : failure()}
+    </div>
+  </main>`;

@@ -1,0 +1,51 @@
+// Which module draws each section of the address. All but the new-session page load on first use.
+
+import { keyed } from "lit-html/directives/keyed.js";
+import { newSessionPage } from "../chat/new-session.js";
+import { pathTo } from "../router.js";
+import { button } from "../ui/button.js";
+import { page } from "../ui/layout.js";
+import { lazy } from "../ui/lazy.js";
+import { emptyState } from "../ui/states.js";
+
+/** @type {(folder: string) => (view: (module: {view: (route: Route) => View}) => View) => View} */
+const feature = (folder) => lazy(() => import(`../${folder}/page.js`));
+
+const settings = feature("settings");
+const PAGES = new Map([
+  ["s", feature("chat")],
+  ["inbox", feature("inbox")],
+  ["board", feature("board")],
+  ["schedules", feature("schedules")],
+  ["usage", feature("usage")],
+  ["devices", feature("devices")],
+  ["data", feature("data")],
+  ["settings", settings],
+  ["memory", settings],
+  ["skills", settings],
+  ["setup", settings],
+  ["new-profile", settings],
+]);
+
+const notFound = () =>
+  page(
+    { title: "Not found" },
+    emptyState({
+      icon: "circle-question-mark",
+      text: "There is no page at this address.",
+      action: button({ label: "Start a session", href: pathTo() }),
+    }),
+  );
+
+/** @param {Route} route */
+function routedView(route) {
+  if (!route.section) return newSessionPage();
+  const withModule = PAGES.get(route.section);
+  return withModule ? withModule((module) => module.view(route)) : notFound();
+}
+
+/**
+ * Keyed, so that no scroll position or half-typed field passes from one profile to the next.
+ * @param {Route} route
+ */
+export const currentPage = (route) => keyed(`${route.profile}/${route.section}`, routedView(route));

@@ -1,0 +1,123 @@
+import { html, nothing } from "lit-html";
+import { api } from "../api.js";
+import { profileSwitcher } from "../profiles/switcher.js";
+import { navigate, pathTo } from "../router.js";
+import { homeShowsSessions, sessionList } from "../sessions/list.js";
+import { state, update } from "../store.js";
+import { button } from "../ui/button.js";
+import { icon } from "../ui/icon.js";
+import { menuButton } from "../ui/menu.js";
+import { openPalette, openShortcutSheet, startSession } from "./shortcuts.js";
+import { currentTheme, setTheme, THEMES } from "./theme.js";
+
+/** Every page that has a place of its own in the sidebar and the palette. */
+export const PLACES = {
+  inbox: { label: "Inbox", icon: "inbox" },
+  board: { label: "Board", icon: "square-kanban" },
+  schedules: { label: "Schedules", icon: "calendar-clock" },
+  memory: { label: "Persona and memory", icon: "brain" },
+  skills: { label: "Skills", icon: "book-open" },
+  usage: { label: "Usage", icon: "chart-column" },
+  settings: { label: "Settings", icon: "settings" },
+  data: { label: "Import and export", icon: "database" },
+  devices: { label: "Devices", icon: "smartphone" },
+};
+
+/** @typedef {keyof typeof PLACES} Place */
+
+const inboxCount = () =>
+  state.inboxCount
+    ? html`<span class="count" data-testid="inbox-count">${state.inboxCount}</span>`
+    : nothing;
+
+/** @param {Place} place */
+const navLink = (place) =>
+  html`<a
+    class="nav-link"
+    href=${pathTo(place)}
+    aria-current=${state.route.section === place ? "page" : nothing}
+  >
+    ${icon(PLACES[place].icon)}
+    <span class="grow truncate">${PLACES[place].label}</span>
+    ${place === "inbox" ? inboxCount() : nothing}
+  </a>`;
+
+export const inboxButton = () =>
+  html`<a
+    class="button ghost"
+    href=${pathTo("inbox")}
+    aria-label="Inbox, ${state.inboxCount} waiting"
+  >
+    ${icon("inbox")}${inboxCount()}
+  </a>`;
+
+export const searchButton = () =>
+  button({ label: "Search and commands", icon: "search", iconOnly: true, onClick: openPalette });
+
+export const newSessionButton = () =>
+  button({
+    label: "New session",
+    icon: "square-pen",
+    iconOnly: true,
+    testid: "new-session",
+    onClick: startSession,
+  });
+
+async function signOut() {
+  await api.post("/sign-out");
+  location.assign("/");
+}
+
+/** @param {Place} place */
+const menuLink = (place) => ({ ...PLACES[place], run: () => navigate(pathTo(place)) });
+
+/** @returns {import("../ui/menu.js").MenuItems} */
+const moreItems = () => [
+  menuLink("data"),
+  menuLink("devices"),
+  { label: "Keyboard shortcuts", icon: "keyboard", run: openShortcutSheet },
+  "divider",
+  ...THEMES.map(({ name, ...item }) => ({
+    ...item,
+    checked: name === currentTheme(),
+    run: () => setTheme(name),
+  })),
+  "divider",
+  { label: "Sign out", icon: "log-out", run: signOut },
+];
+
+function closeSidebar() {
+  if (!state.sidebarOpen) return;
+  update({ sidebarOpen: false });
+  queueMicrotask(() => document.querySelector("header")?.querySelector("button")?.focus());
+}
+
+const top = () =>
+  state.phone
+    ? html`<strong class="grow truncate sidebar-name">${state.profile}</strong>
+        ${button({ label: "Close the menu", icon: "x", iconOnly: true, onClick: closeSidebar })}`
+    : html`${profileSwitcher()}<span class="grow"></span>${searchButton()}${newSessionButton()}`;
+
+export const sidebar = () =>
+  html`<aside
+      id="sidebar"
+      class="sidebar ${state.sidebarOpen ? "open" : ""}"
+      aria-label="Sidebar"
+      tabindex="-1"
+      @keydown=${(/** @type {KeyboardEvent} */ event) => event.key === "Escape" && closeSidebar()}
+    >
+      <button class="button skip-link" @click=${() => document.getElementById("main")?.focus()}>
+        Skip to the content
+      </button>
+      <div class="sidebar-top">${top()}</div>
+      <nav aria-label="Pages">
+        ${/** @type {Place[]} */ (["inbox", "board", "schedules", "memory", "skills", "usage"]).map(navLink)}
+      </nav>
+      ${homeShowsSessions() ? html`<span class="grow"></span>` : sessionList()}
+      <div class="sidebar-bottom">${navLink("settings")}${menuButton("More", moreItems)}</div>
+    </aside>
+    ${
+      state.phone && state.sidebarOpen
+        ? html`<div class="scrim" @click=${closeSidebar}></div>`
+        : nothing
+    }`;

@@ -1,0 +1,71 @@
+import { html, nothing } from "lit-html";
+import { icon } from "./icon.js";
+import { toastError } from "./toast.js";
+
+/**
+ * @typedef {object} ButtonOptions
+ * @property {string} label
+ * @property {string} [icon]
+ * @property {boolean} [iconOnly] The label becomes its tooltip and accessible name.
+ * @property {"primary" | "ghost" | "danger"} [kind]
+ * @property {boolean} [small]
+ * @property {(trigger: HTMLElement) => unknown} [onClick] While a promise it returns is pending
+ *   the button is busy; a failure is shown as a toast.
+ * @property {string} [href] Makes it a link.
+ * @property {boolean} [download]
+ * @property {boolean} [submit]
+ * @property {boolean} [disabled]
+ * @property {boolean} [pressed]
+ * @property {string} [testid]
+ */
+
+/** @param {ButtonOptions} options */
+export function button(options) {
+  const { label, iconOnly, small, onClick } = options;
+  const kind = options.kind ?? (iconOnly && "ghost");
+  const classes = ["button", kind, iconOnly && "icon-only", small && "small"].filter(Boolean);
+  const name = iconOnly ? label : nothing;
+  const content = [options.icon && icon(options.icon), iconOnly ? nothing : label];
+  if (options.href) {
+    return html`<a
+      class=${classes.join(" ")}
+      href=${options.href}
+      ?download=${options.download}
+      title=${name}
+      aria-label=${name}
+      aria-current=${options.pressed ? "page" : nothing}
+      data-testid=${options.testid ?? nothing}
+      >${content}</a
+    >`;
+  }
+  return html`<button
+    class=${classes.join(" ")}
+    type=${options.submit ? "submit" : "button"}
+    title=${name}
+    aria-label=${name}
+    aria-pressed=${options.pressed ?? nothing}
+    data-testid=${options.testid ?? nothing}
+    ?disabled=${options.disabled}
+    @click=${onClick && whileBusy(onClick)}
+  >
+    ${content}
+  </button>`;
+}
+
+/**
+ * An event handler that ignores repeats until its work is done, and shows a failure.
+ * @param {(trigger: HTMLElement) => unknown} work
+ */
+export const whileBusy = (work) => async (/** @type {Event} */ event) => {
+  const trigger = /** @type {HTMLElement} */ (event.currentTarget);
+  if (event.type === "submit") event.preventDefault();
+  if (trigger.ariaBusy) return;
+  trigger.ariaBusy = "true";
+  try {
+    await work(trigger);
+  } catch (error) {
+    toastError(error);
+  } finally {
+    trigger.ariaBusy = null;
+  }
+};

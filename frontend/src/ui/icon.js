@@ -1,0 +1,39 @@
+import { html } from "lit-html";
+import { unsafeSVG } from "lit-html/directives/unsafe-svg.js";
+import logoNames from "vendor/logos/names.js";
+import shapes from "vendor/lucide/icons.js";
+
+/** @type {Record<string, string>} */
+const LOGO_ALIASES = {
+  "claude-code": "claude",
+  copilot: "githubcopilot",
+  google: "gemini",
+  alibaba: "qwen",
+  moonshot: "kimi",
+  "kimi-coding": "kimi",
+  "openai-api": "openai",
+};
+
+/**
+ * A Lucide icon. The ones that ship are listed in frontend/icons.txt.
+ * @param {string} name
+ */
+export function icon(name, className = "") {
+  if (!(name in shapes)) console.error(`The icon "${name}" is not in icons.txt.`);
+  return html`<svg class="icon ${className}" viewBox="0 0 24 24" aria-hidden="true">
+    ${unsafeSVG(shapes[name])}
+  </svg>`;
+}
+
+export const spinner = () => icon("loader-circle", "spin");
+
+/**
+ * The mark of a provider or an agent, in the colour of the text; a neutral one if there is none.
+ * @param {string | null | undefined} name
+ */
+export function logo(name) {
+  const file = LOGO_ALIASES[name ?? ""] ?? name;
+  if (!logoNames.includes(file)) return icon(name?.startsWith("custom") ? "server" : "bot");
+  const url = new URL(`../../vendor/logos/${file}.svg`, import.meta.url);
+  return html`<span class="icon logo" .style=${`mask-image: url(${url})`}></span>`;
+}

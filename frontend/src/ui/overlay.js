@@ -1,0 +1,126 @@
+// Dialogs, popovers and drawers are all a modal <dialog>: the browser traps and returns focus.
+
+import { html } from "lit-html";
+import { ref } from "lit-html/directives/ref.js";
+import { repeat } from "lit-html/directives/repeat.js";
+import { redraw, state } from "../store.js";
+import { button } from "./button.js";
+
+const MARGIN = 8;
+
+/** @typedef {(result?: any) => void} Close */
+
+/**
+ * @typedef {object} OverlayOptions
+ * @property {string} title
+ * @property {(close: Close) => View} view Called on every draw.
+ * @property {string} kind Its CSS classes.
+ * @property {HTMLElement} [anchor]
+ * @property {() => boolean} [holdsOpen] True while a click outside must not close it.
+ */
+
+/** @typedef {OverlayOptions & {close: Close, mount: (element?: Element) => void}} Overlay */
+
+/** @type {Overlay[]} */
+let overlays = [];
+
+/**
+ * @param {OverlayOptions} options
+ * @returns {Promise<any>} What was given to `close`; undefined if it was dismissed.
+ */
+export function openOverlay(options) {
+  return new Promise((resolve) => {
+    /** @type {HTMLDialogElement | undefined} */
+    let dialog;
+    const { anchor } = options;
+    const resized = new ResizeObserver(() => dialog && anchor && place(dialog, anchor));
+    /** @type {Overlay} */
+    const overlay = {
+      ...options,
+      mount(element) {
+        if (!(element instanceof HTMLDialogElement)) return;
+        dialog = element;
+        queueMicrotask(() => {
+          if (!overlays.includes(overlay)) return;
+          element.showModal();
+          if (!anchor) return;
+          anchor.ariaExpanded = "true";
+          place(element, anchor);
+          resized.observe(element);
+          resized.observe(document.body);
+        });
+      },
+      close(result) {
+        if (!overlays.includes(overlay)) return;
+        overlays = overlays.filter((other) => other !== overlay);
+        resized.disconnect();
+        dialog?.close();
+        if (anchor) anchor.ariaExpanded = null;
+        anchor?.focus();
+        redraw();
+        resolve(result instanceof Event ? undefined : result);
+      },
+    };
+    overlays = [...overlays, overlay];
+    redraw();
+  });
+}
+
+/**
+ * A popover beside `anchor` on a desk, a drawer from the bottom on a phone.
+ * @param {HTMLElement} anchor
+ * @param {{title: string, view: (close: Close) => View, wide?: boolean}} options
+ */
+export const openPopover = (anchor, { wide, ...options }) =>
+  openOverlay({ ...options, anchor, kind: wide ? "popover wide" : "popover" });
+
+export const closeOverlays = () => overlays.toReversed().forEach((overlay) => overlay.close());
+
+export const hasOverlay = () => overlays.length > 0;
+
+/**
+ * On the side of the anchor that has more room, and never past the edge of the window.
+ * @param {HTMLElement} popover
+ * @param {HTMLElement} anchor
+ */
+function place(popover, anchor) {
+  if (state.phone) return void (popover.style.cssText = "");
+  if (!anchor.isConnected) return;
+  const box = anchor.getBoundingClientRect();
+  const below = innerHeight - box.bottom;
+  const opensDown = below > 440 || below > box.top;
+  const fits = box.left + popover.offsetWidth <= innerWidth - MARGIN;
+  Object.assign(popover.style, {
+    left: `${Math.max(MARGIN, fits ? box.left : box.right - popover.offsetWidth)}px`,
+    top: opensDown ? `${box.bottom + 4}px` : "auto",
+    bottom: opensDown ? "auto" : `${innerHeight - box.top + 4}px`,
+    maxHeight: `${Math.min(520, (opensDown ? below : box.top) - 2 * MARGIN)}px`,
+  });
+}
+
+/** @param {Overlay} overlay */
+function overlayView({ title, kind, view, close, mount, holdsOpen }) {
+  // A press, not a click: selecting text and letting go outside must not close it.
+  const pressBackdrop = (/** @type {MouseEvent} */ event) => {
+    if (event.target !== event.currentTarget || holdsOpen?.()) return;
+    event.preventDefault();
+    close();
+  };
+  return html`<dialog
+    class="overlay ${kind}"
+    aria-label=${title}
+    ${ref(mount)}
+    @close=${close}
+    @mousedown=${pressBackdrop}
+  >
+    <div class="overlay-frame">
+      <div class="overlay-body">${view(close)}</div>
+      <div class="overlay-header">
+        <h2 class="grow truncate">${title}</h2>
+        ${button({ label: "Close", icon: "x", iconOnly: true, onClick: () => close() })}
+      </div>
+    </div>
+  </dialog>`;
+}
+
+export const overlayStack = () => repeat(overlays, (overlay) => overlay, overlayView);
