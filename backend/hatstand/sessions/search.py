@@ -25,6 +25,7 @@ TOOL_OUTPUT_INDEXED = 20_000
 INDEXED_PREFIX = 3  # Prefixes up to this long have an index of their own.
 MOST_COMPLETIONS = 40
 SKIPS_WORTH_A_SEEK = 200
+READS_WORTH_A_SEEK = 40
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ def find(
         before = END_OF_KEYS
     others = _message_hits(db, in_messages, before)
     hits += islice(
-        (hit for hit in others if not query.matches(hit.session["title"])), limit + 1 - len(hits)
+        (hit for hit in others if not query.matches(words.indexed(hit.session["title"]))),
+        limit + 1 - len(hits),
     )
     hits, next_cursor = cut_page(
         hits, limit, lambda hit: (MESSAGES if hit.entry else TITLES, hit.key)
@@ -237,8 +239,25 @@ def _message_hits(db: Connection, expression: str, before: int) -> Iterator[_Hit
             return
 
 
+def _last_match(db: Connection, key: int, query: words.Query, expression: str) -> int | None:
+    """Reading a short session's own words is quicker than seeking to it in the index."""
+    first, last = _entries_of(key)
+    rows = db.execute(
+        "SELECT rowid, words FROM search_messages WHERE rowid BETWEEN ? AND ?"
+        " ORDER BY rowid DESC LIMIT ?",
+        (first, last, READS_WORTH_A_SEEK),
+    )
+    with closing(rows):
+        for number, (entry, text) in enumerate(rows, 1):
+            if query.matches(text):
+                return int(entry)
+            if number == READS_WORTH_A_SEEK:
+                return next(_newest_first(db, MESSAGES, expression, first, entry), None)
+    return None
+
+
 def _result(db: Connection, hit: _Hit, query: words.Query, in_messages: str) -> Result:
-    entry = hit.entry or next(_newest_first(db, MESSAGES, in_messages, *_entries_of(hit.key)), None)
+    entry = hit.entry or _last_match(db, hit.key, query, in_messages)
     message = db.execute(
         "SELECT messages.id, parts FROM search_entries JOIN messages ON messages.id = message_id "
         "WHERE search_entries.id = ?",

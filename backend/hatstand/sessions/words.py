@@ -72,8 +72,11 @@ class Query:
                 terms.append(term)
         return cls(tuple(dict.fromkeys(terms))[:MOST_PHRASES])
 
-    def matches(self, text: str) -> bool:
-        words = " " + " ".join(indexed(text).split())
+    def matches(self, words: str) -> bool:
+        """What the index would answer for this text, which `indexed` has prepared."""
+        if any(len(run) > 1 for term in self.terms for run in term):
+            words = " ".join(words.split())
+        words = f" {words}"
         return all(any(f" {' '.join(run)}" in words for run in term) for term in self.terms)
 
     def snippet(self, text: str) -> tuple[str, list[list[int]]]:
