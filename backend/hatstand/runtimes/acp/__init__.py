@@ -1,0 +1,1 @@
+"""External agents, run as processes that speak the Agent Client Protocol."""

@@ -1,0 +1,203 @@
+"""One live external agent, and the one session of its own that it holds."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from acp import RequestError
+
+from hatstand.errors import Conflict
+from hatstand.runtimes.acp import mcp_servers
+from hatstand.runtimes.acp.controls import MODE, Controls
+from hatstand.runtimes.acp.launch import Launch
+from hatstand.runtimes.acp.limits import Limits
+from hatstand.runtimes.acp.link import Link, Refused, SignInNeeded
+from hatstand.runtimes.acp.metering import Meter
+from hatstand.runtimes.acp.prompts import text_block
+from hatstand.runtimes.acp.relay import CANCELLED, Relay
+from hatstand.runtimes.acp.shapes import Json, mapping, text
+from hatstand.runtimes.acp.tool_server import ToolServer
+from hatstand.runtimes.protocol import HostTool, RunFailed
+
+CANCEL_SECONDS = 3
+
+
+class Agent:
+    def __init__(self, launch: Launch, limits: Limits, tools: ToolServer, setup: str = "") -> None:
+        self.launch = launch
+        self.setup = setup  # Stands for all that only a new process could change.
+        self.hello: Json = {}
+        self.session_id = ""
+        self.controls = Controls()
+        self.meter = Meter(launch.preset.tokens_accumulate)
+        self.last_reply: Json = {}
+        self.told: set[str] = set()  # Notices about it that the person has already had.
+        self.signed_out = False  # By its own word, where it can give that before a prompt.
+        self.ready = False  # Between turns, and in a known state.
+        self._limits, self._tools = limits, tools
+        self._link: Link | None = None
+        self._relay: Relay | None = None
+        self._credential = ""
+        self._surroundings: Json = {"cwd": launch.folder, "mcpServers": []}
+
+    @property
+    def usable(self) -> bool:
+        return self.ready and self.link.alive
+
+    @property
+    def link(self) -> Link:
+        assert self._link
+        return self._link
+
+    def ability(self, *keys: str) -> Json:
+        return mapping(self.hello, "agentCapabilities", *keys)
+
+    @property
+    def takes_system_prompt(self) -> bool:
+        return self.ability("sessionCapabilities").get("systemPrompt") is not None
+
+    async def start(self) -> None:
+        self._link = await Link.start(self.launch, self._handle)
+        self.hello = await self._link.greet(self._limits.start_seconds)
+
+    def equip(self, tools: Sequence[HostTool], persona: str) -> list[str]:
+        """Settle what its session will be given. Says which MCP servers it cannot have."""
+        speaks_http = bool(self.ability("mcpCapabilities").get("http"))
+        servers, left_out = mcp_servers.profile_servers(self.launch.profile, speaks_http)
+        if tools:
+            self._credential = self._tools.admit(tools, self._call_tool)
+            url, elsewhere = self._tools.url, bool(self.launch.prefix)
+            servers.append(mcp_servers.own_server(url, self._credential, speaks_http, elsewhere))
+        self._surroundings["mcpServers"] = servers
+        if persona and self.takes_system_prompt:
+            prompt = {"mode": "append", "content": [text_block(persona)]}
+            self._surroundings["systemPrompt"] = prompt
+        return left_out
+
+    async def open_session(self) -> None:
+        reply = await self._signed_in("session/new", self._surroundings)
+        self.session_id, self.controls = text(reply.get("sessionId")), Controls()
+        if not self.session_id:
+            raise RunFailed(f"{self.launch.name} opened a session without giving it an id.")
+        self.controls.read(reply)
+
+    async def check_sign_in(self) -> None:
+        if self.ability("auth").get("status") is not None:
+            with suppress(Refused):
+                status = await self._ask("auth/status", {})
+                self.signed_out = status.get("state") == "unauthenticated"
+
+    async def load_session(self, session_id: str) -> bool:
+        """Whether the agent still had it. The history that it replays meanwhile is dropped."""
+        if self.ability().get("loadSession"):
+            method = "session/load"
+        elif self.ability("sessionCapabilities").get("resume") is not None:
+            method = "session/resume"
+        else:
+            return False
+        try:
+            reply = await self._signed_in(method, {**self._surroundings, "sessionId": session_id})
+        except Refused:
+            return False
+        if self.launch.preset.loads_any_id and not reply.get("modes"):
+            return False
+        self.session_id = session_id
+        self.controls.read(reply)
+        return True
+
+    async def choose(self, name: str, value: str) -> None:
+        """Set a model, mode or option, or raise `Refused`."""
+        control = self.controls[name]
+        if control.current == value:
+            return
+        refusal = Refused(f"{self.launch.name} has no option named {name}.")
+        for method, params in self.controls.requests(name, value):
+            try:
+                self.controls.read(
+                    await self._ask(method, {"sessionId": self.session_id, **params})
+                )
+            except Refused as error:
+                refusal = error
+            else:
+                control.current = value
+                return
+        raise refusal
+
+    async def prompt(self, blocks: list[Json], relay: Relay) -> Json:
+        self._relay, self.last_reply = relay, {}
+        params = {"sessionId": self.session_id, "prompt": blocks}
+        reply = asyncio.create_task(self.link.request("session/prompt", params, relay.patience))
+        try:
+            self.last_reply = await asyncio.shield(reply)
+        except asyncio.CancelledError:
+            await self._cancel(reply, relay)
+            raise
+        finally:
+            self._relay = None
+            reply.cancel()
+            await relay.stop()
+        self.ready = True
+        return self.last_reply
+
+    async def close(self) -> None:
+        self.ready = False
+        self._tools.revoke(self._credential)
+        if self._link:
+            await self._link.close()
+
+    async def _cancel(self, reply: asyncio.Task[Json], relay: Relay) -> None:
+        """An agent that does not wind up in time is left not ready, and so is stopped."""
+        with suppress(TimeoutError, RunFailed):
+            async with asyncio.timeout(CANCEL_SECONDS):
+                await self.link.notify("session/cancel", {"sessionId": self.session_id})
+                await relay.stop()
+                self.last_reply = await reply
+                self.ready = True
+
+    async def _ask(self, method: str, params: Json) -> Json:
+        return await self.link.request(method, params, lambda: self._limits.start_seconds)
+
+    async def _signed_in(self, method: str, params: Json) -> Json:
+        """Some agents use the key in their environment only once they are told to."""
+        try:
+            return await self._ask(method, params)
+        except SignInNeeded:
+            keys = self.launch.preset.key_sign_in
+            usable = [method_id for name, method_id in keys.items() if name in self.launch.env]
+            if not usable:
+                raise
+        await self._ask("authenticate", {"methodId": usable[0]})
+        return await self._ask(method, params)
+
+    async def _handle(self, method: str, params: object, is_notification: bool) -> Json | None:
+        message, relay = mapping(params), self._relay
+        if method == "session/update":
+            if message.get("sessionId", self.session_id) == self.session_id:
+                self._update(mapping(message, "update"))
+        elif method == "session/request_permission":
+            answer = await relay.permission(message) if relay else CANCELLED
+            self.link.heard()
+            return answer
+        elif not is_notification:
+            raise RequestError.method_not_found(method)
+        return None
+
+    def _update(self, update: Json) -> None:
+        match update.get("sessionUpdate"):
+            case "current_mode_update":
+                mode = text(update.get("currentModeId"), update.get("modeId"))
+                self.controls[MODE].current = mode or None
+            case "config_option_update":
+                self.controls.read(update)
+            case "usage_update" | "token_usage":
+                self.meter.read(update)
+        if self._relay:
+            self._relay.update(update)
+
+    async def _call_tool(self, tool: HostTool, arguments: Json) -> str:
+        if self._relay is None:
+            raise Conflict(f"{tool.name} can be used only while you are answering a message.")
+        try:
+            return await self._relay.call_tool(tool, arguments)
+        finally:
+            self.link.heard()

@@ -1,0 +1,150 @@
+"""One turn of a session with its external agent, which may first have to be started or resumed."""
+
+import asyncio
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from hatstand.profiles.memory import read_persona
+from hatstand.runtimes.acp import prompts
+from hatstand.runtimes.acp.agent import Agent
+from hatstand.runtimes.acp.controls import MODE, MODEL, Control
+from hatstand.runtimes.acp.launch import Launch, digest, identity, plan_launch
+from hatstand.runtimes.acp.limits import Limits
+from hatstand.runtimes.acp.pool import Seat
+from hatstand.runtimes.acp.relay import Relay
+from hatstand.runtimes.acp.shapes import Json, text
+from hatstand.runtimes.acp.steering import steer
+from hatstand.runtimes.acp.tool_server import ToolServer
+from hatstand.runtimes.protocol import Host, RunFailed, Turn
+from hatstand.sessions.parts import text_of
+from hatstand.sessions.records import Message
+
+_CUT_SHORT = {
+    "max_tokens": "The answer stops here because the model reached its limit of tokens.",
+    "max_turn_requests": "The agent stopped at its limit of requests for one turn.",
+    "cancelled": "The agent ended this turn early.",
+}
+_FROM_TRANSCRIPT = "{} could not resume where it left off, so it was given the transcript instead."
+_CAUGHT_UP = "{} was given a transcript of the earlier messages that it had not seen."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bookmark:
+    """Where the agent's own session stands. Kept with ours from turn to turn."""
+
+    place: str = ""  # The agent and the folder; its session is good for no other.
+    session_id: str = ""
+    prompt_id: int = 0
+    run_id: str = ""
+    persona: str = digest("")
+    cost: float = 0
+    controls: dict[str, Json] = field(default_factory=dict)
+
+
+class Conversation:
+    def __init__(
+        self, turn: Turn, host: Host, shell: Mapping[str, str], limits: Limits, tools: ToolServer
+    ) -> None:
+        self._turn, self._host, self._limits, self._tools = turn, host, limits, tools
+        self._persona = read_persona(turn.profile).strip()
+        self._launch: Launch = plan_launch(
+            turn.profile, shell, turn.workspace, turn.model, turn.provider, tools.port
+        )
+        self._place = digest(identity(turn.profile), self._launch.folder)
+        saved = Bookmark(**turn.state.get("acp", {}))
+        self._had_session = bool(saved.session_id)
+        self._bookmark = saved if saved.place == self._place else Bookmark()
+
+    async def join(self, seat: Seat[Agent]) -> Agent:
+        """The seat's agent if it still fits, or else a new one, set up for this turn."""
+        turn, agent = self._turn, seat.agent
+        tool_names = [tool.name for tool in turn.tools]
+        setup = digest(turn.profile.version, self._launch.wired_to, tool_names, self._persona)
+        wanted = setup, self._bookmark.session_id
+        notices: list[str] = []
+        if agent is None or not agent.usable or (agent.setup, agent.session_id) != wanted:
+            if agent:
+                await agent.close()
+            agent = seat.agent = Agent(self._launch, self._limits, self._tools, setup)
+            notices = await self._start(agent)
+        agent.ready = False
+        notices += await steer(agent, turn)
+        self._host.begin_message(turn.model or agent.controls[MODEL].current)
+        for notice in notices:
+            if notice not in agent.told:
+                agent.told.add(notice)
+                self._host.notice(notice)
+        return agent
+
+    async def answer(self, agent: Agent) -> None:
+        turn, host = self._turn, self._host
+        blocks = [*self._catching_up(agent), *await self._message(agent)]
+        relay = Relay(turn, host, self._launch.folder, self._limits.silence_seconds)
+        self._save(agent)
+        try:
+            reason = text((await agent.prompt(blocks, relay)).get("stopReason"))
+        finally:
+            model = turn.model or agent.controls[MODEL].current or agent.launch.preset.name
+            if usage := agent.meter.settle(agent.last_reply, model):
+                host.used(usage)
+            self._save(agent)
+        relay.conclude()
+        if reason == "refusal":
+            raise RunFailed(f"{self._launch.name} refused to go on with this message.")
+        if reason in _CUT_SHORT:
+            host.notice(_CUT_SHORT[reason])
+
+    async def _start(self, agent: Agent) -> list[str]:
+        await agent.start()
+        notices = agent.equip(self._turn.tools, self._persona)
+        bookmark = self._bookmark
+        for name, saved in bookmark.controls.items():  # A load need not describe them again.
+            agent.controls.restore(name, Control(**saved))
+        if bookmark.session_id and await agent.load_session(bookmark.session_id):
+            agent.meter.resume_at(0 if self._launch.preset.cost_restarts else bookmark.cost)
+        else:
+            self._bookmark = Bookmark()
+            await agent.open_session()
+        return notices
+
+    def _catching_up(self, agent: Agent) -> Iterator[Json]:
+        bookmark = self._bookmark
+        if not agent.takes_system_prompt and bookmark.persona != digest(self._persona):
+            yield prompts.persona_block(self._persona)
+
+        def is_unseen(message: Message) -> bool:
+            return message.id > bookmark.prompt_id and message.run_id != bookmark.run_id
+
+        earlier = (
+            message
+            for message in self._host.history()
+            if message.run_id != self._turn.run_id and message.id != self._turn.prompt.id
+        )
+        if transcript := prompts.transcript_block(takewhile(is_unseen, earlier)):
+            lost = self._had_session and not bookmark.session_id
+            self._host.notice((_FROM_TRANSCRIPT if lost else _CAUGHT_UP).format(self._launch.name))
+            yield transcript
+
+    async def _message(self, agent: Agent) -> list[Json]:
+        turn, abilities = self._turn, agent.ability("promptCapabilities")
+        said = text_of(turn.prompt.parts)
+        blocks = [prompts.text_block(said)] if said else []
+        for part in turn.prompt.parts:
+            if part["type"] == "file":
+                path = self._host.attachment(part)
+                blocks += [await asyncio.to_thread(prompts.file_block, turn, part, path, abilities)]
+        return blocks
+
+    def _save(self, agent: Agent) -> None:
+        bookmark = Bookmark(
+            place=self._place,
+            session_id=agent.session_id,
+            prompt_id=self._turn.prompt.id,
+            run_id=self._turn.run_id,
+            persona=digest(self._persona),
+            cost=agent.meter.cost,
+            controls={name: dataclasses.asdict(agent.controls[name]) for name in (MODEL, MODE)},
+        )
+        self._host.save_state({"acp": dataclasses.asdict(bookmark)})

@@ -1,0 +1,46 @@
+"""What a profile's agent was last seen to offer, kept so that no page waits for a process."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import orjson
+
+from hatstand.errors import HatstandError
+from hatstand.profiles.profile import Profile
+from hatstand.runtimes.acp.environment import agent_home
+from hatstand.runtimes.acp.launch import identity
+from hatstand.storage.files import write_atomically
+
+
+@dataclass(frozen=True, kw_only=True)
+class Knowledge:
+    agent: str
+    version: str = ""  # Of the profile, whose keys decide what the agent offers.
+    name: str | None = None
+    models: list[str] = field(default_factory=list)
+    modes: dict[str, str] | None = None  # Id -> name; None until a session has been opened.
+    needs_sign_in: bool = False
+
+
+def recall(profile: Profile) -> Knowledge:
+    with suppress(OSError, ValueError, TypeError):
+        known = Knowledge(**orjson.loads(_file(profile).read_bytes()))
+        if known.agent == identity(profile):
+            return known
+    return Knowledge(agent=identity(profile))
+
+
+def remember(profile: Profile, known: Knowledge) -> None:
+    """It can be learnt again, so failing to save it fails nothing."""
+    if agent_home(profile).is_dir():  # Else the profile has been deleted.
+        with suppress(HatstandError, TypeError):
+            write_atomically(_file(profile), orjson.dumps(known), durable=False)
+
+
+def forget(profile: Profile) -> None:
+    _file(profile).unlink(missing_ok=True)
+
+
+def _file(profile: Profile) -> Path:
+    return agent_home(profile) / ".hatstand.json"

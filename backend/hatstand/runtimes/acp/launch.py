@@ -1,0 +1,136 @@
+"""How a profile's agent is started: its command, environment, folder and model."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from hatstand.errors import NotReady
+from hatstand.profiles.models import Endpoint, resolve_endpoint
+from hatstand.profiles.paths import absolute
+from hatstand.profiles.profile import Profile
+from hatstand.runtimes.acp import environment
+from hatstand.runtimes.acp.presets import CUSTOM, Preset, preset_of
+
+_NO_KEY = "no-key-needed"
+_OR_OWN_ACCOUNT = "Choose another provider, or remove it to use the agent's own sign-in."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    profile: Profile
+    preset: Preset
+    prefix: tuple[str, ...]
+    command: tuple[str, ...]
+    env: Mapping[str, str] = field(repr=False)
+    workspace: Path
+    folder: str  # The workspace as the agent's side names it.
+    model: str | None  # As the agent names it.
+    wired_to: tuple[str, str] | None  # The (provider, model) that it was configured for.
+
+    @property
+    def name(self) -> str:
+        return "The agent" if self.preset is CUSTOM else self.preset.name
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode(errors="replace")).hexdigest()[:16]
+
+
+def identity(profile: Profile) -> str:
+    """Changes when the profile comes to run another agent."""
+    return digest(profile.runtime.preset, profile.runtime.prefix, profile.runtime.command)
+
+
+def names_a_provider(profile: Profile) -> bool:
+    return bool(profile.model.provider or profile.model.endpoint.base_url)
+
+
+def wired_endpoint(
+    profile: Profile, preset: Preset, model: str | None, provider: str | None
+) -> Endpoint | None:
+    """Where a known agent must send its requests. None leaves that to its own sign-in."""
+    if preset is CUSTOM or not (provider or names_a_provider(profile)):
+        return None
+    endpoint = resolve_endpoint(profile, model, provider)
+    wiring = preset.wiring
+    if wiring is None or endpoint.wire not in wiring.dialects:
+        problem = f"{preset.name} cannot be pointed at the API of {endpoint.provider}."
+        raise NotReady(f"{problem} {_OR_OWN_ACCOUNT}", "model.provider")
+    if endpoint.headers and not wiring.sends_headers:
+        problem = f"{preset.name} cannot send the extra headers of {endpoint.provider}."
+        raise NotReady(f"{problem} {_OR_OWN_ACCOUNT}", "model.provider")
+    return endpoint
+
+
+def find_program(profile: Profile, preset: Preset, shell: Mapping[str, str]) -> str:
+    """The path of what is started on this machine: the prefix's program, or else the agent's."""
+    runtime = profile.runtime
+    program = (runtime.prefix or runtime.command or preset.command)[0]
+    if os.sep in program:
+        program = str(absolute(program, profile.folder))
+    if found := shutil.which(program, path=environment.search_path(profile, shell)):
+        return found
+    if runtime.prefix:
+        problem = f"The program {program}, which runtime.prefix names, was not found."
+        raise NotReady(problem, "runtime.prefix")
+    remedy = f"Install it with `{preset.install}`." if preset.install else "Check runtime.command."
+    raise NotReady(f"The program {program} was not found. {remedy}", "runtime.command")
+
+
+def translate(path: Path, folders: Mapping[str, str], base: Path) -> str:
+    """`path` as the agent's side names it. The deepest mapped folder that holds it decides."""
+    mapped = {absolute(here, base): there for here, there in folders.items()}
+    for folder in (path, *path.parents):
+        if folder in mapped:
+            return str(PurePosixPath(mapped[folder], path.relative_to(folder)))
+    return str(path)
+
+
+def plan_launch(
+    profile: Profile,
+    shell: Mapping[str, str],
+    workspace: Path,
+    model: str | None = None,
+    provider: str | None = None,
+    tools_port: int = 0,
+) -> Launch:
+    """Also brings the agent's home up to date."""
+    runtime, preset = profile.runtime, preset_of(profile.runtime)
+    program = find_program(profile, preset, shell)
+    endpoint = wired_endpoint(profile, preset, model, provider)
+    environment.prepare_home(profile, preset, wired=endpoint is not None)
+
+    folder = translate(workspace, runtime.folders, profile.folder)
+    home = environment.agent_home(profile)
+    places = {"home": home, "workspace": workspace, "folder": folder, "tools_port": tools_port}
+    prefix = [environment.fill_text(word, places) for word in runtime.prefix]
+    command = list(runtime.command or preset.command)
+    (prefix or command)[0] = program
+
+    from_preset = environment.fill_variables(preset.env, {"secret": secrets.token_urlsafe()})
+    if endpoint and (wiring := preset.wiring):
+        model = wiring.model_prefix + endpoint.model_id
+        values = {
+            "url": endpoint.base_url
+            + (wiring.messages_path if endpoint.wire == "messages" else ""),
+            "key": endpoint.api_key or _NO_KEY,
+            "model": endpoint.model_id,
+            "headers": dict(endpoint.headers),
+            "dialect": wiring.dialects[endpoint.wire],
+        }
+        from_preset |= environment.fill_variables(wiring.env, values)
+    return Launch(
+        profile=profile,
+        preset=preset,
+        prefix=tuple(prefix),
+        command=tuple(command),
+        env=environment.agent_environment(profile, preset, shell, from_preset),
+        workspace=workspace,
+        folder=folder,
+        model=model,
+        wired_to=(endpoint.provider, endpoint.model_id) if endpoint else None,
+    )

@@ -1,0 +1,186 @@
+"""One agent process and the JSON-RPC connection to it. Every way it can fail ends a request."""
+
+import asyncio
+import json
+import re
+import time
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection, MethodHandler
+
+from hatstand.runtimes import processes
+from hatstand.runtimes.acp.launch import Launch
+from hatstand.runtimes.acp.shapes import Json, mapping, text
+from hatstand.runtimes.protocol import RunFailed
+
+MAX_LINE_BYTES = 32 * 2**20
+ERROR_BYTES = 8192
+ERROR_LINES = 12
+AUTH_REQUIRED = -32000
+EXIT_SECONDS = 1
+
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_HELLO = {
+    "protocolVersion": PROTOCOL_VERSION,
+    "clientInfo": {"name": "hatstand", "title": "Hatstand", "version": version("hatstand")},
+}
+
+
+class Refused(RunFailed):
+    """The agent is still running, and answered a request with an error."""
+
+
+class SignInNeeded(RunFailed):
+    pass
+
+
+class _Pipes:
+    """The library's own transport skips what it cannot parse, which would hide a broken agent."""
+
+    def __init__(self, process: Process, mask: Callable[[str], str]) -> None:
+        assert process.stdin and process.stdout
+        self._input, self._output, self._mask = process.stdin, process.stdout, mask
+        self.heard_at = time.monotonic()
+        self.ended = False
+        self.garbage: str | None = None
+
+    async def send(self, message: Json) -> None:
+        self._input.write(json.dumps(message).encode() + b"\n")
+        await self._input.drain()
+
+    async def receive(self) -> Json | None:
+        message = await self._read()
+        self.heard_at, self.ended = time.monotonic(), message is None
+        return message
+
+    async def close(self) -> None:
+        self._input.close()
+
+    async def _read(self) -> Json | None:
+        try:
+            while (line := await self._output.readline()).isspace():
+                pass
+        except ValueError:
+            self.garbage = f"a line of more than {MAX_LINE_BYTES // 2**20} MiB"
+            return None
+        written = line.decode(errors="replace")
+        with suppress(ValueError, RecursionError):
+            match json.loads(written):
+                case {"id": _, "error": error} as message:
+                    return {**message, "error": mapping(error) or {"message": str(error)}}
+                case ({"method": str()} | {"id": _}) as message:
+                    return dict(message)
+        self.garbage = self._mask(written).strip()[:200] or None
+        return None
+
+
+class Link:
+    def __init__(self, launch: Launch, process: Process, handler: MethodHandler) -> None:
+        self._launch, self._process = launch, process
+        self._pipes = _Pipes(process, launch.profile.mask)
+        self._connection = Connection(handler, self._pipes)
+        self._errors = b""
+        self._reading_errors = asyncio.create_task(self._read_errors())
+
+    @classmethod
+    async def start(cls, launch: Launch, handler: MethodHandler) -> "Link":
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *processes.guarded([*launch.prefix, *launch.command]),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                env=launch.env,
+                cwd=launch.workspace,
+                limit=MAX_LINE_BYTES,
+            )
+        except (OSError, ValueError) as error:
+            raise RunFailed(f"{launch.name} could not be started: {error}") from error
+        return cls(launch, process, handler)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None and not self._pipes.ended
+
+    async def greet(self, seconds: float, *, has_terminal: bool = False) -> Json:
+        """Agents use their own tools here: they are offered neither files nor terminals."""
+        abilities: Json = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
+        abilities |= {"auth": {"terminal": True}} if has_terminal else {}
+        hello = {**_HELLO, "clientCapabilities": abilities}
+        reply = await self.request("initialize", hello, lambda: seconds)
+        if reply.get("protocolVersion", PROTOCOL_VERSION) != PROTOCOL_VERSION:
+            theirs = reply["protocolVersion"]
+            raise RunFailed(
+                f"{self._launch.name} speaks version {theirs} of the Agent Client Protocol, "
+                f"and Hatstand speaks version {PROTOCOL_VERSION}."
+            )
+        return reply
+
+    async def request(self, method: str, params: Json, patience: Callable[[], float]) -> Json:
+        """`patience` says for how many seconds the agent may be silent, as things stand."""
+        reply = asyncio.create_task(self._connection.send_request(method, params))
+        self.heard()
+        try:
+            while not (await asyncio.wait([reply], timeout=0.5))[0]:
+                if time.monotonic() - self._pipes.heard_at > (seconds := patience()):
+                    problem = f"sent nothing for {seconds:g} seconds and was stopped."
+                    raise RunFailed(self._explain(problem))
+            return mapping(reply.result())
+        except RequestError as error:
+            raise self._refusal(error) from error
+        except ConnectionError as error:
+            raise RunFailed(self._explain(await self._cause_of_ending())) from error
+        finally:
+            reply.cancel()
+
+    async def notify(self, method: str, params: Json) -> None:
+        with suppress(ConnectionError):
+            await self._connection.send_notification(method, params)
+
+    def heard(self) -> None:
+        """Count the agent's silence from now."""
+        self._pipes.heard_at = time.monotonic()
+
+    async def close(self) -> None:
+        await self._connection.close()
+        await processes.stop(self._process)
+        self._reading_errors.cancel()
+
+    async def _read_errors(self) -> None:
+        assert self._process.stderr
+        while chunk := await self._process.stderr.read(2**16):
+            self._errors += chunk
+            if len(self._errors) > ERROR_BYTES:  # Whole words only: half a key could not be masked.
+                self._errors = b"".join(self._errors[-ERROR_BYTES:].split(None, 1)[1:])
+
+    async def _cause_of_ending(self) -> str:
+        if not self._pipes.garbage:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), EXIT_SECONDS)
+        # Its last words may still be in the pipe.
+        await asyncio.wait([self._reading_errors], timeout=0.2)
+        if self._pipes.garbage:
+            return f"wrote something that is not the Agent Client Protocol: {self._pipes.garbage}"
+        status = self._process.returncode
+        return "closed its output." if status is None else f"exited with status {status}."
+
+    def _refusal(self, error: RequestError) -> RunFailed:
+        details = mapping(error.data)
+        said = [str(error), text(error.data, details.get("details"), details.get("message"))]
+        reason = ": ".join(dict.fromkeys(filter(None, said)))
+        # Many servers use this code for any failure, so the words must agree.
+        if error.code == AUTH_REQUIRED and re.search(r"auth|log ?in|sign|key", reason, re.I):
+            profile = self._launch.profile.name
+            remedy = f"Run `hatstand login {profile}`, or add its API key to the profile."
+            return SignInNeeded(f"{self._launch.name} needs a sign-in ({reason}). {remedy}")
+        return Refused(self._explain(f"answered with an error: {reason}"))
+
+    def _explain(self, problem: str) -> str:
+        errors = self._launch.profile.mask(self._errors.decode(errors="replace"))
+        lines = [line[:400] for line in _COLOURS.sub("", errors).splitlines() if line.strip()]
+        tail = ["", "Its last error lines:", *lines[-ERROR_LINES:]] if lines else []
+        return "\n".join([f"{self._launch.name} {problem}", *tail])

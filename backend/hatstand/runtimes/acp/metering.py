@@ -1,0 +1,52 @@
+"""A turn's usage, from an agent's reports. Some count each turn, and some keep running totals."""
+
+from dataclasses import dataclass
+
+from hatstand.runtimes.acp.shapes import Json, amount, mapping
+from hatstand.runtimes.protocol import Usage
+
+Tokens = tuple[int, int]  # Input and output.
+
+
+def _tokens(usage: Json) -> Tokens:
+    output = amount(usage.get("outputTokens"))
+    # The total includes cached input, which some agents leave out of `inputTokens`.
+    given = max(amount(usage.get("inputTokens")), amount(usage.get("totalTokens")) - output)
+    return int(given), int(output)
+
+
+def _growth(now: float, before: float) -> float:
+    """A total that fell has started again from zero."""
+    return now - before if now >= before else now
+
+
+@dataclass
+class Meter:
+    tokens_accumulate: bool
+    cost: float = 0
+    _billed_cost: float = 0
+    _billed_tokens: Tokens = (0, 0)
+    _reported: Tokens = (0, 0)
+
+    def resume_at(self, cost: float) -> None:
+        self.cost = self._billed_cost = cost
+
+    def read(self, update: Json) -> None:
+        cost = mapping(update, "cost")
+        if cost.get("currency") == "USD":
+            self.cost = amount(cost.get("amount"))
+        given, output = _tokens(mapping(update, "usage"))
+        self._reported = self._reported[0] + given, self._reported[1] + output
+
+    def settle(self, reply: Json, model: str) -> Usage | None:
+        """What has been used since the last call. `reply` is the prompt's, if there was one."""
+        given, output = self._reported
+        if any(final := _tokens(mapping(reply, "usage"))):
+            given, output = map(int, map(_growth, final, self._billed_tokens))
+            self._billed_tokens = final if self.tokens_accumulate else (0, 0)
+        cost = _growth(self.cost, self._billed_cost)
+        self._billed_cost, self._reported = self.cost, (0, 0)
+        if not (given or output or cost):
+            return None
+        # Agents report zero for a model whose price they do not know.
+        return Usage(model=model, input_tokens=given, output_tokens=output, cost=cost or None)

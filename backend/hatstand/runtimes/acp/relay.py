@@ -1,0 +1,158 @@
+"""Passes what an agent sends during one turn to the run: its updates and its questions."""
+
+import asyncio
+import math
+
+from hatstand.errors import Conflict
+from hatstand.runtimes.acp.launch import digest
+from hatstand.runtimes.acp.shapes import Json, amount, mapping, mappings, text
+from hatstand.runtimes.acp.tool_calls import ToolCall, content_text
+from hatstand.runtimes.acp.tool_server import SERVER_NAME
+from hatstand.runtimes.protocol import ApprovalRequest, Host, HostTool, Turn, Verdict
+from hatstand.sessions.parts import PlanEntry
+from hatstand.storage.database import new_id
+
+# A build or a test run may rightly say nothing for much longer than a model.
+TOOL_PATIENCE = 6
+CANCELLED: Json = {"outcome": {"outcome": "cancelled"}}
+_OUTSIDE_SANDBOX = "This agent runs outside Hatstand's sandbox, with your account's access."
+_TOOL_SPELLINGS = ("mcp__{}__{}", "mcp_{}_{}", "{}_{}")
+
+
+class Relay:
+    def __init__(self, turn: Turn, host: Host, folder: str, silence_seconds: float) -> None:
+        self._turn, self._host, self._folder = turn, host, folder
+        self._silence_seconds = silence_seconds
+        self._calls: dict[str, ToolCall] = {}
+        self._questions: set[asyncio.Task[Verdict]] = set()
+        self._stopped = False
+
+    def patience(self) -> float:
+        if self._questions:
+            return math.inf
+        working = any(call.announced and not call.finished for call in self._calls.values())
+        return self._silence_seconds * (TOOL_PATIENCE if working else 1)
+
+    def update(self, update: Json) -> None:
+        if self._stopped:
+            return
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._host.text(content_text(mapping(update, "content")))
+            case "agent_thought_chunk":
+                self._host.reasoning(content_text(mapping(update, "content")))
+            case "tool_call" | "tool_call_update":
+                self._progress(update)
+            case "plan":
+                self._host.plan(list(map(_plan_entry, mappings(update.get("entries")))))
+            case "usage_update" if used := amount(update.get("used")):
+                self._host.context(int(used), int(amount(update.get("size"))) or None)
+            case "notice" if title := text(update.get("title")):
+                self._host.notice(f"{title} {text(update.get('description'))}".strip())
+
+    async def permission(self, request: Json) -> Json:
+        options = {text(each.get("kind")): each for each in mappings(request.get("options"))}
+        call = self._show(mapping(request, "toolCall"))
+        verdict = Verdict(True) if self._is_ours(call) else await self._ask(self._approval(call))
+        if verdict is None:
+            return CANCELLED
+        # "Always" is a last resort: the agent would keep it beyond this session.
+        kinds = ("allow_once", "allow_always") if verdict.allowed else ("reject_once",)
+        for kind in kinds:
+            if option_id := text(mapping(options, kind).get("optionId")):
+                return {"outcome": {"outcome": "selected", "optionId": option_id}}
+        return CANCELLED
+
+    async def call_tool(self, tool: HostTool, arguments: Json) -> str:
+        """Run one of Hatstand's own tools for the agent."""
+        current = next((each for each in self._turn.tools if each.name == tool.name), None)
+        if current is None or self._stopped:
+            raise Conflict(f"{tool.name} cannot be used now.")
+        if current.needs_approval:
+            request = ApprovalRequest(
+                call_id=new_id(), tool=tool.name, title=tool.name, grant=None, arguments=arguments
+            )
+            verdict = await self._ask(request)
+            if verdict is None or not verdict.allowed:
+                raise Conflict(f"The person refused. {(verdict and verdict.reason) or ''}".strip())
+        return await current.call(arguments)
+
+    def conclude(self) -> None:
+        """Some agents ask under an id of its own, of which they never speak again."""
+        for call in self._calls.values():
+            if not call.announced:
+                self._host.tool_result(call.id, "", diff=call.diff)
+
+    async def stop(self) -> None:
+        """Take nothing more, and withdraw the questions that are open."""
+        self._stopped = True
+        for question in self._questions:
+            question.cancel()
+        if self._questions:
+            await asyncio.wait(self._questions)
+
+    def _progress(self, update: Json) -> None:
+        call = self._show(update)
+        call.announced = True
+        if not call.finished and update.get("status") in ("completed", "failed"):
+            call.finished = True
+            failed = update["status"] == "failed"
+            self._host.tool_result(call.id, call.output, failed=failed, diff=call.diff)
+
+    def _show(self, changes: Json) -> ToolCall:
+        call_id = text(changes.get("toolCallId")) or new_id()
+        call = self._calls.get(call_id)
+        if call is None or (call.finished and changes.get("sessionUpdate") == "tool_call"):
+            call = self._calls[call_id] = ToolCall(new_id() if call else call_id, self._folder)
+        before = (call.name, call.arguments, call.title) if call.fields else None
+        call.update(changes)
+        shown = call.name, call.arguments, call.title
+        if shown != before and not (call.finished or self._stopped):
+            self._host.tool_call(call.id, *shown)
+        return call
+
+    def _is_ours(self, call: ToolCall) -> bool:
+        """Hatstand's tools ask for themselves where they need to."""
+        names = {
+            spelling.format(SERVER_NAME, tool.name)
+            for spelling in _TOOL_SPELLINGS
+            for tool in self._turn.tools
+        }
+        named = text(call.fields.get("name"), call.title)
+        return call.kind == "other" and named in names and not self._stopped
+
+    def _approval(self, call: ToolCall) -> ApprovalRequest:
+        # A grant covers the same command, edits to the same files, or the very same call.
+        subject = call.command or call.edited or (call.title, call.arguments)
+        grant = f"acp:{call.name}:{digest(subject)}"
+        return ApprovalRequest(
+            call_id=call.id,
+            tool=call.name,
+            title=call.title,
+            grant=None if self._turn.plan_mode or call.kind == "switch_mode" else grant,
+            command=call.command,
+            diff=call.diff,
+            arguments=call.arguments,
+            warning=_OUTSIDE_SANDBOX,
+        )
+
+    async def _ask(self, request: ApprovalRequest) -> Verdict | None:
+        """None if the turn ended first."""
+        if self._stopped:
+            return None
+        question = asyncio.create_task(self._host.approve(request))
+        self._questions.add(question)
+        try:
+            await asyncio.wait([question])
+        finally:
+            question.cancel()
+            self._questions.discard(question)
+        return None if question.cancelled() else question.result()
+
+
+def _plan_entry(entry: Json) -> PlanEntry:
+    status = entry.get("status")
+    return {
+        "text": text(entry.get("content")),
+        "status": status if status in ("in_progress", "completed") else "pending",
+    }

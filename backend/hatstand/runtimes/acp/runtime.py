@@ -1,0 +1,148 @@
+"""The runtime of profiles whose agent is an external program."""
+
+import asyncio
+import importlib
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hatstand.errors import NotReady
+from hatstand.events.bus import EventBus
+from hatstand.profiles import models
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
+from hatstand.runtimes.acp import knowledge, launch
+from hatstand.runtimes.acp.controls import plan_mode_among
+from hatstand.runtimes.acp.limits import read_limits
+from hatstand.runtimes.acp.presets import CUSTOM, Preset, preset_of
+from hatstand.runtimes.loop import AgentLoop
+from hatstand.runtimes.protocol import AgentInfo, Host, Mode, ModelOption, Turn, Usage
+
+if TYPE_CHECKING:
+    from hatstand.runtimes.acp.driver import Driver
+
+RETRY_SECONDS = 60
+DISCOVER_SECONDS = 20
+
+
+class AcpRuntime:
+    def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
+        self._shell, self._loop, self._bus = profiles.shell, loop, bus
+        self._limits = read_limits(profiles.shell)
+        self._driver: Driver | None = None
+        self._probes: dict[str, asyncio.Task[None]] = {}
+        self._failed_probes: dict[str, tuple[str, float]] = {}  # Profile -> its version, and when.
+
+    def choose_model(
+        self, profile: Profile, model: str | None, provider: str | None
+    ) -> tuple[str | None, str | None]:
+        if self._uses_own_account(profile) and not provider:
+            return model or profile.default_model, None
+        return models.choose_model(profile, model, provider)
+
+    def check(self, profile: Profile, model: str | None, provider: str | None) -> None:
+        preset = preset_of(profile.runtime)
+        launch.find_program(profile, preset, self._shell)
+        launch.wired_endpoint(profile, preset, model, provider)
+
+    def describe(self, profile: Profile) -> AgentInfo:
+        preset, known = _preset(profile), knowledge.recall(profile)
+        if known.modes is None:  # A custom agent has the benefit of the doubt until it is seen.
+            can_plan = preset is CUSTOM or preset.plan_mode is not None
+        else:
+            can_plan = plan_mode_among(known.modes, preset.plan_mode) is not None
+        signed_out = known.needs_sign_in and known.version == profile.version
+        return AgentInfo(
+            name=(preset is CUSTOM and known.name) or preset.name,
+            logo=preset.logo,
+            containment="own_rules",
+            can_plan=can_plan,
+            modes=[Mode(*mode) for mode in (known.modes or {}).items()],
+            sign_in=f"hatstand login {profile.name}" if signed_out else None,
+        )
+
+    def models(self, profile: Profile) -> list[ModelOption]:
+        known = knowledge.recall(profile)
+        if known.version != profile.version:
+            self._loop.spawn(self._probe(profile))
+        default, provider = self.choose_model(profile, None, None)
+        if self._uses_own_account(profile):
+            listed = known.models
+        else:
+            listed = []
+        return [
+            ModelOption(provider, model) for model in dict.fromkeys([default, *listed]) if model
+        ]
+
+    async def discover(self, profile: Profile) -> None:
+        if _preset(profile) is CUSTOM and knowledge.recall(profile).modes is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._probe(profile), DISCOVER_SECONDS)
+
+    async def look_again(self, profile: Profile) -> None:
+        """Start the agent now, to see what it offers and whether it is signed in."""
+        knowledge.forget(profile)
+        self._failed_probes.pop(profile.name, None)
+        await self._probe(profile)
+
+    async def prepare(self, profiles: list[Profile]) -> None:
+        if profiles:
+            await self._drive()
+
+    async def run(self, turn: Turn, host: Host) -> None:
+        await (await self._drive()).run(turn, host)
+
+    async def suggest_title(self, turn: Turn, answer: str) -> tuple[str, Usage] | None:
+        return None  # It would cost a turn of the agent's, and stay in its context.
+
+    async def release(self, session_id: str) -> None:
+        if self._driver:
+            await self._driver.pool.release(lambda seat: seat.key == session_id)
+
+    async def release_profile(self, name: str) -> None:
+        if probe := self._probes.get(name):
+            probe.cancel()
+            await asyncio.wait([probe])
+        if self._driver:
+            await self._driver.pool.release(lambda seat: seat.profile == name)
+
+    async def close(self) -> None:
+        for probe in self._probes.values():
+            probe.cancel()
+        if self._driver:
+            await self._driver.pool.release(lambda seat: True, busy=True)
+
+    @staticmethod
+    def _uses_own_account(profile: Profile) -> bool:
+        return _preset(profile) is CUSTOM or not launch.names_a_provider(profile)
+
+    async def _drive(self) -> "Driver":
+        if self._driver is None:
+            module = await asyncio.to_thread(importlib.import_module, f"{__package__}.driver")
+            self._driver = self._driver or module.Driver(
+                self._shell, self._limits, self._loop, self._bus
+            )
+        return self._driver
+
+    async def _probe(self, profile: Profile) -> None:
+        version, failed_at = self._failed_probes.get(profile.name, ("", 0))
+        just_failed = version == profile.version and time.monotonic() - failed_at < RETRY_SECONDS
+        if just_failed or profile.error or not profile.enabled:
+            return
+        if profile.name not in self._probes:
+            self._probes[profile.name] = asyncio.create_task(self._probe_once(profile))
+            self._probes[profile.name].add_done_callback(lambda _: self._probes.pop(profile.name))
+        await asyncio.wait([self._probes[profile.name]])
+
+    async def _probe_once(self, profile: Profile) -> None:
+        await (await self._drive()).probe(profile, *self.choose_model(profile, None, None))
+        if knowledge.recall(profile).version != profile.version:
+            self._failed_probes[profile.name] = profile.version, time.monotonic()
+
+
+def _preset(profile: Profile) -> Preset:
+    try:
+        return preset_of(profile.runtime)
+    except NotReady:
+        return CUSTOM
