@@ -16,6 +16,7 @@ from hatstand.runtimes.acp.runtime import AcpRuntime
 from hatstand.runtimes.builtin.runtime import BuiltinRuntime
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.registry import Runtimes
+from hatstand.schedules.service import Schedules
 from hatstand.storage.database import Database
 
 
@@ -38,12 +39,14 @@ class Services:
         self.inbox = inbox = Inbox(db, bus)
         ledger = Ledger(home, db, bus, inbox, Approvals(inbox), Endings(db))
         self.runs = runs = Runs(ledger, loop, profiles, runtimes)
-        self.sessions = Sessions(ledger, loop, runtimes, runs)
+        self.sessions = sessions = Sessions(ledger, loop, runtimes, runs)
+        self.schedules = Schedules(db, bus, loop, profiles, sessions, runs, inbox)
 
     def start(self) -> None:
         self.profiles.start()
         self.runs.recover()
         self.runs.resume()
+        self.schedules.start()
         self.loop.spawn(self.sessions.sweep())
 
     def warm_up(self) -> None:
@@ -51,6 +54,7 @@ class Services:
         self.loop.spawn(self.runtimes.prepare())
 
     def close(self) -> None:
+        self.schedules.close()
         self.loop.call(self.runs.close())
         self.loop.call(self.runtimes.close())
         self.profiles.close()

@@ -165,7 +165,8 @@ def context(newest: Iterable[Message]) -> Iterator[Message]:
             break
         covering = next((part for part in message.parts if part["type"] == "summary"), None)
         if covering is None:
-            if message.parts and message.role != "system":
+            is_imported_error = message.status == "failed" and message.run_id is None
+            if message.parts and message.role != "system" and not is_imported_error:
                 yield message
         elif through is None:
             summary, through = message if covering["text"] else None, covering["through"]
