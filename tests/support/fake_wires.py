@@ -36,7 +36,11 @@ class Chat(Wire):
     def __init__(self, reply, body):
         super().__init__(reply, body)
         self.finish = "length" if reply.truncated else "tool_calls" if reply.calls_tools else "stop"
-        self.head = {"id": f"chatcmpl-{reply.id}", "created": int(time.time()), "model": reply.model}
+        self.head = {
+            "id": f"chatcmpl-{reply.id}",
+            "created": int(time.time()),
+            "model": reply.model,
+        }
         self.usage = {
             "prompt_tokens": reply.input_tokens,
             "completion_tokens": reply.output_tokens,
@@ -137,7 +141,11 @@ class Messages(Wire):
         if block.kind == "text":
             return {"type": "text", "text": text}
         if block.kind == "reasoning":
-            return {"type": "thinking", "thinking": text, "signature": text and f"signed-{block.id}"}
+            return {
+                "type": "thinking",
+                "thinking": text,
+                "signature": text and f"signed-{block.id}",
+            }
         call = {"name": block.tool, "input": json.loads(text or "{}")}
         return {"type": "tool_use", "id": f"toolu_{block.id}", **call}
 

@@ -17,13 +17,14 @@ SYSTEM_SETTINGS = (
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "pki/ca-trust"),
     *("pki/tls/certs", "crypto-policies"),
 )
+OPTIONS = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}
 
 
 @dataclass(frozen=True)
 class Mount:
     path: Path
-    access: Literal["read", "write", "hidden"]
-    source: Path | None = None  # Where it really is, if not at `path`.
+    access: Literal["read", "write", "hidden", "link"]
+    source: Path | None = None  # Where it really is, if not at `path`; a link's target.
 
 
 @functools.cache
@@ -44,8 +45,7 @@ def wrap(
     sealed: list[str] = []
     for mount in {mount.path: mount for mount in (*system_mounts(), *mounts)}.values():
         if mount.access != "hidden":
-            option = "--bind" if mount.access == "write" else "--ro-bind"
-            layers.append((mount.path, [option, str(mount.source or mount.path)]))
+            layers.append((mount.path, [OPTIONS[mount.access], str(mount.source or mount.path)]))
         elif mount.path.is_dir():
             layers.append((mount.path, ["--tmpfs"]))
             sealed += ["--remount-ro", str(mount.path)]

@@ -1,0 +1,1 @@
+"""The built-in agent. Only `runtime` and what it imports load with the server."""

@@ -1,0 +1,39 @@
+"""The built-in agent once its libraries are loaded."""
+
+import asyncio
+
+import pydantic_ai
+
+from hatstand.profiles.models import resolve_endpoint
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
+from hatstand.runtimes.builtin import conversation, prompt
+from hatstand.runtimes.builtin.clients import Clients
+from hatstand.runtimes.builtin.tools.tool import Bench
+from hatstand.runtimes.builtin.tools.toolbox import Toolbox, offered
+from hatstand.runtimes.protocol import Host, Turn, Usage
+from hatstand.sessions.parts import text_of
+
+pydantic_ai.BANNER_ENABLED = False
+
+TITLED_CHARACTERS = 1000
+
+
+class Engine:
+    def __init__(self, profiles: ProfileStore) -> None:
+        self._profiles = profiles
+        self.clients = Clients()
+
+    async def prepare(self, profile: Profile) -> None:
+        await self.clients.get(profile, resolve_endpoint(profile))
+
+    async def run(self, turn: Turn, host: Host) -> None:
+        bench = Bench(turn, self._profiles)
+        tools = offered(turn, [])
+        instructions = await asyncio.to_thread(prompt.instructions, bench, tools)
+        toolbox = Toolbox(bench, host, tools)
+        await conversation.Conversation(self.clients, turn, host, instructions, toolbox).run()
+
+    async def suggest_title(self, turn: Turn, answer: str) -> tuple[str, Usage] | None:
+        opening = (text_of(turn.prompt.parts).strip() or answer.strip())[:TITLED_CHARACTERS]
+        return await conversation.suggest_title(self.clients, turn, opening) if opening else None

@@ -1,0 +1,77 @@
+"""The built-in agent as the rest of the server sees it. Importing this loads no model library."""
+
+import asyncio
+import importlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hatstand.errors import NotReady
+from hatstand.events.bus import EventBus
+from hatstand.profiles import models
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
+from hatstand.runtimes.loop import AgentLoop
+from hatstand.runtimes.protocol import AgentInfo, Host, ModelOption, Turn, Usage
+from hatstand.workspace import bubblewrap
+
+if TYPE_CHECKING:
+    from hatstand.runtimes.builtin.engine import Engine
+
+
+class BuiltinRuntime:
+    def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
+        self._profiles = profiles
+        self._engine: Engine | None = None
+        self._loading = asyncio.Lock()
+
+    def choose_model(
+        self, profile: Profile, model: str | None, provider: str | None
+    ) -> tuple[str | None, str | None]:
+        return models.choose_model(profile, model, provider)
+
+    def check(self, profile: Profile, model: str | None, provider: str | None) -> None:
+        models.resolve_endpoint(profile, model, provider)
+
+    def describe(self, profile: Profile) -> AgentInfo:
+        containment = "approval_only" if bubblewrap.problem() else "sandbox"
+        return AgentInfo(name="Hatstand", logo="hatstand", containment=containment, can_plan=True)
+
+    def models(self, profile: Profile) -> list[ModelOption]:
+        model, provider = models.choose_model(profile)
+        return [ModelOption(provider, model)] if model else []
+
+    async def prepare(self, profiles: list[Profile]) -> None:
+        await asyncio.to_thread(bubblewrap.problem)
+        by_wire = {}
+        for profile in profiles:
+            with suppress(NotReady):
+                if profile.enabled:
+                    by_wire[models.resolve_endpoint(profile).wire] = profile
+        for profile in by_wire.values():
+            await (await self._loaded()).prepare(profile)
+
+    async def run(self, turn: Turn, host: Host) -> None:
+        await (await self._loaded()).run(turn, host)
+
+    async def suggest_title(self, turn: Turn, answer: str) -> tuple[str, Usage] | None:
+        return await (await self._loaded()).suggest_title(turn, answer)
+
+    async def release(self, session_id: str) -> None:
+        """Nothing outlives a turn for the sake of one session."""
+
+    async def release_profile(self, name: str) -> None:
+        if self._engine:
+            await self._engine.clients.close(name)
+
+    async def close(self) -> None:
+        if self._engine:
+            await self._engine.clients.close()
+
+    async def _loaded(self) -> "Engine":
+        async with self._loading:
+            if self._engine is None:
+                name = "hatstand.runtimes.builtin.engine"
+                module = await asyncio.to_thread(importlib.import_module, name)
+                self._engine = module.Engine(self._profiles)
+        return self._engine

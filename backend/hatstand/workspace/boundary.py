@@ -1,0 +1,100 @@
+"""What one profile's agent may touch: its workspace, less whatever inside it is not its own."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hatstand.errors import Forbidden, Invalid
+from hatstand.profiles.loading import CONFIG, ENV
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
+from hatstand.profiles.workspaces import list_workspaces
+
+# In the data folder, only what lies this deep can be a workspace: profiles/NAME/FOLDER, say.
+WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2, "tasks": 2}
+
+
+def real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _key(path: Path | str) -> str:
+    return os.fspath(path).casefold() if sys.platform == "darwin" else os.fspath(path)
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """All paths in it are resolved."""
+
+    root: Path
+    data: Path
+    user_home: Path
+    foreign: frozenset[Path]  # The data folder, profiles' own files, others' workspaces.
+
+    @classmethod
+    def of(cls, profiles: ProfileStore, profile: Profile, workspace: Path) -> "Boundary":
+        root, data = real(workspace), real(profiles.home)
+        everyone = profiles.list()
+        others = {path for each in everyone if each.name != profile.name for path in _folders(each)}
+        # A profile's folder, or one of its files, may be a link that leads out of the data folder.
+        files = [each.folder / name for each in everyone for name in ("", CONFIG, ENV)]
+        linked = {real(file) for file in files if file.is_symlink()}
+        if root in linked or not is_workable(root, data):
+            raise Forbidden(
+                f"{workspace} holds Hatstand's own data, so no agent works in it. "
+                "Choose another workspace."
+            )
+        foreign = {data, *linked, *(others - _folders(profile) - {root})}
+        return cls(root, data, real(Path.home()), frozenset(foreign))
+
+    def locate(self, path: str) -> Path:
+        """Where `path` really is, if that is allowed. It need not exist."""
+        try:
+            target = real(self.root / os.path.expanduser(path))  # noqa: PTH111 - never raises.
+        except (ValueError, OSError):
+            raise Invalid(f"{path!r} is not a valid path.", "path") from None
+        if not target.is_relative_to(self.root):
+            raise Forbidden(f"{path} is outside the workspace {self.root}.")
+        if not self.allows(self.name_of(target)):
+            raise Forbidden(f"{path} is private, and not part of this workspace.")
+        return target
+
+    def name_of(self, target: Path) -> str:
+        return target.relative_to(self.root).as_posix()
+
+    def allows(self, name: str) -> bool:
+        """`name` is relative to the root and leads through no link. Quick enough for a walk."""
+        return name == "." or not f"{_key(name)}/".startswith(self._hidden_names)
+
+    def hidden_in(self, folder: Path) -> set[Path]:
+        hidden = set(self.foreign)
+        if self.user_home.is_relative_to(folder):
+            hidden.update(real(entry) for entry in self.user_home.glob(".*"))
+            hidden.update(self.user_home.glob("Library"))
+        return {path for path in hidden if path != folder and path.is_relative_to(folder)}
+
+    @cached_property
+    def _hidden_names(self) -> tuple[str, ...]:
+        names = [f"{_key(self.name_of(path))}/" for path in self.hidden_in(self.root)]
+        if self.user_home.is_relative_to(self.root):
+            # Also those that do not exist yet, such as a shell's start-up file.
+            names.append(_key(self.name_of(self.user_home / ".x")).removesuffix("x"))
+        return tuple(names)
+
+
+def is_workable(folder: Path, data: Path) -> bool:
+    if not folder.is_relative_to(data):
+        return True
+    parts = folder.relative_to(data).parts
+    return bool(parts) and len(parts) >= WORKABLE_DEPTH.get(parts[0], sys.maxsize)
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _folders(profile: Profile) -> set[Path]:
+    return {real(listed.path) for listed in list_workspaces(profile).workspaces}

@@ -1,0 +1,61 @@
+"""Scripting the built-in agent, and reading what it did."""
+
+import json
+import subprocess
+
+WIRES = ("chat_completions", "codex_responses", "anthropic_messages")
+
+
+def call(tool, /, **arguments):
+    """The directive that makes the loopback model call a tool."""
+    return f"[tool={tool} {json.dumps(arguments)}]"
+
+
+def endpoint_config(provider, name, model="fake-small", **fields):
+    key = "${MODEL_API_KEY}"
+    url = provider.base_url(name)
+    return {"default": model, "provider": "custom", "base_url": url, "api_key": key, **fields}
+
+
+def parts(client, session, kind):
+    messages = client.messages(session, limit=200)
+    return [part for message in messages for part in message["parts"] if part["type"] == kind]
+
+
+def use(client, tool, /, session=None, **arguments):
+    """Have the agent call one tool that needs no approval, and return its result."""
+    session = session or client.new_session(title="Tools")
+    reply = client.ask(session, call(tool, **arguments))
+    assert reply["run"]["status"] == "completed", reply["run"]
+    return parts(client, session, "tool_result")[-1]
+
+
+def sent(provider, client):
+    """The bodies of the requests that carried this profile's conversation."""
+    bodies = [request["body"] for request in provider.requests(client)]
+    return [body for body in bodies if "Write a title" not in json.dumps(body)]
+
+
+def tool_names(body):
+    return {tool.get("function", tool)["name"] for tool in body.get("tools", [])}
+
+
+def write_tree(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def make_repository(folder, files):
+    write_tree(folder, files)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Start")
+    return folder
