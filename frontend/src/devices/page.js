@@ -1,0 +1,127 @@
+import { html } from "lit-html";
+import { api, fieldError } from "../api.js";
+import { remote } from "../remote.js";
+import { local } from "../store.js";
+import { loadStyles } from "../styles.js";
+import { button, whileBusy } from "../ui/button.js";
+import { copyButton } from "../ui/copy.js";
+import { confirm, openDialog } from "../ui/dialog.js";
+import { textField } from "../ui/fields.js";
+import { page, section } from "../ui/layout.js";
+import { loaded, notice } from "../ui/states.js";
+
+await loadStyles("devices");
+
+/** @typedef {{token_is_fixed: boolean, hosts: string[]}} Access */
+
+const LOOPBACK = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(?![\w.-])/;
+
+export const view = () =>
+  page(
+    { title: "Devices" },
+    loaded(remote("/access"), (/** @type {Access} */ access) => [
+      pairing(access),
+      token(access),
+      section({ title: "This browser" }, html`<div>${signOutButton()}</div>`),
+    ]),
+  );
+
+/** @param {Access} access */
+function pairing({ hosts }) {
+  const form = local("pairing", () => ({
+    address: LOOPBACK.test(location.origin) && hosts[0] ? `https://${hosts[0]}` : location.origin,
+    error: /** @type {unknown} */ (null),
+  }));
+
+  async function pair() {
+    form.error = null;
+    try {
+      showCode(await api.post("/access/pairing", { address: form.address.trim() }));
+    } catch (error) {
+      form.error = error;
+      if (!fieldError(error, "address")) throw error;
+    }
+  }
+
+  return section(
+    { title: "Pair a phone", text: "Scan a code to sign a phone in without typing the token." },
+    html`<form class="stack" @submit=${whileBusy(pair)}>
+      ${textField({
+        label: "Address of this Hatstand",
+        hint: "As the phone reaches it.",
+        value: form.address,
+        error: fieldError(form.error, "address"),
+        mono: true,
+        onInput: (text) => (form.address = text),
+      })}
+      ${reachNotice(form.address)}
+      <div>${button({ label: "Show code", icon: "qr-code", kind: "primary", submit: true })}</div>
+    </form>`,
+  );
+}
+
+/** @param {string} address */
+function reachNotice(address) {
+  if (LOOPBACK.test(address)) {
+    const text = html`A phone cannot reach this address. Put Hatstand behind an HTTPS proxy, start
+      it with <code>--allowed-host</code> and that proxy’s name, and enter its address here.`;
+    return notice({ text });
+  }
+  const text = "This address is not encrypted. Anyone on the network could take over the sign-in.";
+  return address.startsWith("http:") ? notice({ kind: "warning", text }) : "";
+}
+
+/** @param {string} value */
+const copyable = (value) =>
+  html`<div class="row"><code class="output grow">${value}</code>${copyButton(value)}</div>`;
+
+/** @param {{url: string, qr_code: string, expires_in: number}} code */
+function showCode({ url, qr_code, expires_in }) {
+  openDialog({
+    title: "Pair a phone",
+    view: () =>
+      html`<div class="stack">
+        <img class="pairing-code" src=${qr_code} alt="QR code of the link below" />
+        ${copyable(url)}
+        <p class="muted">
+          It works once, within ${expires_in / 60} minutes. On the phone, “Add to Home Screen”
+          installs Hatstand as an app.
+        </p>
+      </div>`,
+  });
+}
+
+/** @param {Access} access */
+const token = ({ token_is_fixed }) =>
+  section(
+    { title: "Token", text: "One token opens every profile. Replace it if a device is lost." },
+    token_is_fixed
+      ? notice({ text: "The token comes from HATSTAND_TOKEN. Change it there and restart." })
+      : html`<div>${button({ label: "Replace token", icon: "key-round", onClick: rotate })}</div>`,
+  );
+
+async function rotate() {
+  const text = "Every other browser, phone and script is signed out until it has the new one.";
+  if (!(await confirm({ title: "Replace the token?", text, action: "Replace", danger: true }))) {
+    return;
+  }
+  const { token } = await api.post("/access/rotate");
+  openDialog({
+    title: "New token",
+    view: () =>
+      html`<div class="stack">
+        ${copyable(token)}
+        <p class="muted"><code>hatstand token</code> prints it again.</p>
+      </div>`,
+  });
+}
+
+const signOutButton = () =>
+  button({
+    label: "Sign out",
+    icon: "log-out",
+    async onClick() {
+      await api.post("/sign-out");
+      location.assign("/");
+    },
+  });

@@ -1,0 +1,136 @@
+import { html } from "lit-html";
+import { compactNumber, plural } from "../format.js";
+import { remote } from "../remote.js";
+import { pathTo } from "../router.js";
+import { local } from "../store.js";
+import { loadStyles } from "../styles.js";
+import { button } from "../ui/button.js";
+import { segmented } from "../ui/fields.js";
+import { page, section } from "../ui/layout.js";
+import { badge, emptyState, loaded } from "../ui/states.js";
+import { costText, tokensOf } from "./amounts.js";
+import { chart } from "./chart.js";
+
+await loadStyles("usage");
+
+/** @import { Spending } from "./amounts.js" */
+
+/**
+ * @typedef {{total: Spending, today: Spending, days: Spending[], models: Spending[],
+ *   sessions: Spending[], daily_tokens: number | null, daily_usd: number | null}} Report
+ */
+
+const PERIODS = [
+  { value: "7", label: "Week" },
+  { value: "30", label: "Month" },
+  { value: "365", label: "Year" },
+];
+const MEASURES = [
+  { value: "tokens", label: "Tokens" },
+  { value: "cost", label: "Cost" },
+];
+
+export function view() {
+  const choice = local("usage", () => ({
+    days: "30",
+    measure: "tokens",
+    day: /** @type {number | null} */ (null),
+  }));
+  const usage = remote(`/usage?days=${choice.days}`, { on: ["run", "profiles"] });
+  const period = segmented({
+    label: "Period",
+    value: choice.days,
+    choices: PERIODS,
+    onChange: (days) => Object.assign(choice, { days, day: null }),
+  });
+  const measure = segmented({
+    label: "Measure",
+    value: choice.measure,
+    choices: MEASURES,
+    onChange: (value) => (choice.measure = value),
+  });
+  return page(
+    { title: "Usage", actions: period },
+    loaded(usage, (/** @type {Report} */ report) =>
+      report.total.requests
+        ? [
+            totals(report),
+            section({ title: "By day", actions: measure }, chart(report.days, choice)),
+            breakdown("Model", report.models, (model) => model.key),
+            breakdown("Session", report.sessions, sessionLink),
+          ]
+        : emptyState({
+            icon: "chart-column",
+            text: "This profile used no tokens in this period. Each answer is counted here.",
+            action: button({ label: "New session", kind: "primary", href: pathTo() }),
+          }),
+    ),
+  );
+}
+
+/** @type {(name: string, figure: string, note: View) => View} */
+const tile = (name, figure, note) =>
+  html`<div class="card usage-tile">
+    <span class="meta">${name}</span><strong>${figure}</strong><span class="meta">${note}</span>
+  </div>`;
+
+/** @param {Report} report */
+function totals(report) {
+  const { total, today } = report;
+  const split = `${compactNumber(total.input_tokens)} in, ${compactNumber(total.output_tokens)} out`;
+  const unpriced = total.unpriced_requests
+    ? `, ${total.unpriced_requests.toLocaleString()} with no known price`
+    : "";
+  return html`<div class="columns">
+    ${tile("Tokens", compactNumber(tokensOf(total)), split)}
+    ${tile("Cost", costText(total), plural(total.requests, "request") + unpriced)}
+    ${tile("Tokens today", compactNumber(tokensOf(today)), budget(report))}
+  </div>`;
+}
+
+/** @param {Report} report */
+function budget({ today, daily_tokens, daily_usd }) {
+  const limits = [
+    daily_tokens !== null && `${compactNumber(daily_tokens)} tokens`,
+    daily_usd !== null && costText({ cost: daily_usd }),
+  ].filter(Boolean);
+  const spent =
+    tokensOf(today) >= (daily_tokens ?? Infinity) || (today.cost ?? 0) >= (daily_usd ?? Infinity);
+  return html`<a href="${pathTo("settings")}?field=budget"
+      >${limits.length ? `Budget: ${limits.join(" or ")} a day` : "Set a daily budget"}</a
+    >
+    ${spent ? badge("Used up", { kind: "danger", icon: "ban" }) : ""}`;
+}
+
+/** @param {Spending} session */
+const sessionLink = ({ key, label }) =>
+  label === null
+    ? html`<span class="muted">Deleted session</span>`
+    : html`<a href=${pathTo("s", key)}>${label || "Untitled"}</a>`;
+
+/** @type {(kind: string, rows: Spending[], name: (row: Spending) => View) => View} */
+const breakdown = (kind, rows, name) =>
+  section(
+    { title: kind === "Model" ? "By model" : "Largest sessions" },
+    html`<table class="table usage-table">
+      <thead>
+        <tr>
+          <th>${kind}</th>
+          <th class="number">In</th>
+          <th class="number">Out</th>
+          <th class="number">Cost</th>
+        </tr>
+      </thead>
+      <tbody>
+        ${rows.map(
+          (row) =>
+            html`<tr>
+              <td>${name(row)}</td>
+              <td class="number">${compactNumber(row.input_tokens)}</td>
+              <td class="number">${compactNumber(row.output_tokens)}</td>
+              <td class="number">${costText(row)}</td>
+            </tr>`,
+        )}
+      </tbody>
+    </table>`,
+  );

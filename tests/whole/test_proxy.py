@@ -1,0 +1,64 @@
+"""The documented nginx configuration, run for real."""
+
+import shutil
+import socket
+import subprocess
+
+import pytest
+import requests
+
+from tests.support.client import EventStream
+from tests.support.docs import examples
+from tests.support.waiting import until
+
+HOST = "hatstand.example.com"
+
+
+@pytest.fixture
+def proxied(start_server, tmp_path):
+    server = start_server(args=["--allowed-host", HOST])
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    subprocess.run(
+        f"openssl {certificate} {files}".split(), cwd=tmp_path, check=True, capture_output=True
+    )
+    [site] = examples("docs/service.md", "nginx")
+    site = site.replace("443", f"127.0.0.1:{port}", 1).replace(":8737;", f":{server.port};")
+    site = site.replace("/etc/ssl/hatstand", str(tmp_path))
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path {tmp_path};" for kind in kinds)
+    config = tmp_path / "nginx.conf"
+    config.write_text(
+        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}}"
+        f"http {{ access_log off; {scratch} {site} }}"
+    )
+    nginx = subprocess.Popen([shutil.which("nginx") or "/usr/sbin/nginx", "-e", "stderr", "-c", config])
+    until((tmp_path / "pid").exists, what="nginx")
+    server.phone = requests.Session()
+    server.phone.trust_env, server.phone.verify = False, str(tmp_path / "certificate.pem")
+    server.phone.headers |= {"Host": f"{HOST}:{port}", "Origin": f"https://{HOST}:{port}"}
+    server.address = f"https://127.0.0.1:{port}"
+    yield server
+    nginx.terminate()
+    nginx.wait()
+
+
+def test_a_phone_pairs_and_streams_through_tls(proxied, make_profile):
+    work, phone, address = make_profile(server=proxied), proxied.phone, proxied.address
+    link = work.post("/access/pairing", address=address)["url"]
+    cookie = phone.get(link, allow_redirects=False).headers["Set-Cookie"]
+    assert "Secure" in cookie
+    phone.headers |= {"Cookie": cookie.split(";")[0], "X-Hatstand-Profile": work.name}
+    assert "<html" in phone.get(f"{address}/p/{work.name}").text
+
+    session = phone.post(f"{address}/api/sessions").json()["id"]
+    events = phone.get(f"{address}/api/events?session={session}", stream=True, timeout=30)
+    with EventStream(events) as stream:
+        slow = {"text": "[tokens=2] [gap=60000]"}
+        run = phone.post(f"{address}/api/sessions/{session}/messages", json=slow).json()["run_id"]
+        assert stream.until("delta")[-1].data["text"] == "w0 "
+        assert work.get(f"/runs/{run}")["status"] == "running"
+
+    assert phone.get(f"{address}/api/inbox", headers={"Host": "other.example"}).status_code == 403
