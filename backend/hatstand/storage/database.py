@@ -90,6 +90,13 @@ class Database:
                     except Exception:
                         log.exception("An action failed after its transaction committed")
 
+    def compact(self) -> None:
+        """Rewrite the file and empty its log, so that neither keeps anything deleted."""
+        with self._writer, self._naming_storage_faults():
+            self.read().execute("VACUUM")
+            if self.read().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise StorageFailed("Another program is reading the database. Try again after it.")
+
     def _connect(self) -> Connection:
         connection = sqlite3.connect(
             self.path,
