@@ -9,7 +9,6 @@ import click
 from hatstand import commands
 from hatstand.errors import HatstandError
 
-
 OWN_OPTIONS = ("-h", "--help", "--version")
 
 

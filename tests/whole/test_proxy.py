@@ -15,7 +15,7 @@ HOST = "hatstand.example.com"
 
 
 @pytest.fixture
-def proxied(start_server, tmp_path):
+def proxied(start_server, tmp_path, request):
     server = start_server(args=["--allowed-host", HOST])
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -34,15 +34,17 @@ def proxied(start_server, tmp_path):
         f"daemon off; master_process off; pid {tmp_path}/pid; events {{}}"
         f"http {{ access_log off; {scratch} {site} }}"
     )
-    nginx = subprocess.Popen([shutil.which("nginx") or "/usr/sbin/nginx", "-e", "stderr", "-c", config])
+    nginx = subprocess.Popen(
+        [shutil.which("nginx") or "/usr/sbin/nginx", "-e", "stderr", "-c", config]
+    )
+    request.addfinalizer(nginx.wait)
+    request.addfinalizer(nginx.terminate)
     until((tmp_path / "pid").exists, what="nginx")
     server.phone = requests.Session()
     server.phone.trust_env, server.phone.verify = False, str(tmp_path / "certificate.pem")
-    server.phone.headers |= {"Host": f"{HOST}:{port}", "Origin": f"https://{HOST}:{port}"}
+    server.phone.headers.update(Host=f"{HOST}:{port}", Origin=f"https://{HOST}:{port}")
     server.address = f"https://127.0.0.1:{port}"
-    yield server
-    nginx.terminate()
-    nginx.wait()
+    return server
 
 
 def test_a_phone_pairs_and_streams_through_tls(proxied, make_profile):
@@ -50,7 +52,7 @@ def test_a_phone_pairs_and_streams_through_tls(proxied, make_profile):
     link = work.post("/access/pairing", address=address)["url"]
     cookie = phone.get(link, allow_redirects=False).headers["Set-Cookie"]
     assert "Secure" in cookie
-    phone.headers |= {"Cookie": cookie.split(";")[0], "X-Hatstand-Profile": work.name}
+    phone.headers.update({"Cookie": cookie.split(";")[0], "X-Hatstand-Profile": work.name})
     assert "<html" in phone.get(f"{address}/p/{work.name}").text
 
     session = phone.post(f"{address}/api/sessions").json()["id"]

@@ -96,7 +96,9 @@ def pair(body: dict[str, Any]) -> Pairing:
     if len(body["address"]) > 500:
         raise Invalid("This address is too long for a QR code.", "address")
     url = f"{body['address'].rstrip('/')}/?pair={services().access.new_pairing_code()}"
-    return Pairing(url, segno.make_qr(url).svg_data_uri(light="#fff", omitsize=True), PAIRING_SECONDS)
+    return Pairing(
+        url, segno.make_qr(url).svg_data_uri(light="#fff", omitsize=True), PAIRING_SECONDS
+    )
 
 
 @blueprint.post("/access/rotate")

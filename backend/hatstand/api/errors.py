@@ -54,7 +54,7 @@ def _http(error: HTTPException) -> Response:
     if status == 413:
         limit = (request.max_content_length or 0) / 2**20
         return _known(TooLarge(f"The request is larger than this route's limit of {limit:g} MiB."))
-    message = "The body is nested too deeply." if by_location else error.description or error.name
+    message = error.description or error.name
     response = _reply(status, CODES.get(status, error.name.lower().replace(" ", "_")), message)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response

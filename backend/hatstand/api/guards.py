@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import orjson
-from flask import Flask, Response, abort, current_app, request
+from flask import Flask, Response, abort, current_app, g, request
+from flask_smorest import Blueprint
 
 from hatstand.api.context import RawBody, services
 from hatstand.errors import Forbidden, HatstandError, Unauthorized
 
 MAX_JSON_BYTES = 4 * 2**20
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-PUBLIC_PATHS = ("/api/health", "/api/sign-in")
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,15 @@ class Reach:
 
 
 def install(app: Flask, reach: Reach) -> None:
+    Blueprint.ARGUMENTS_PARSER.location_loader("json")(lambda *_: g.get("json_body", {}))
+
     @app.before_request
     def guard() -> None:
         _check_source(reach)
         is_preflight = request.method == "OPTIONS" and request.origin in reach.origins
         if request.path.startswith("/api/") and not is_preflight:
-            if request.path not in PUBLIC_PATHS:
+            is_signing_in = (request.method, request.path) == ("POST", "/api/sign-in")
+            if request.path != "/api/health" and not is_signing_in:
                 _check_credentials()
             _check_body()
 
@@ -115,13 +118,13 @@ def _check_body() -> None:
     if accepted and request.mimetype not in accepted:
         abort(415, f"Send this body with Content-Type: {' or '.join(accepted)}.")
     if raw is None:
-        _check_json(request.get_data(), limit)
+        g.json_body = _parse_json(request.get_data(), limit)
 
 
-def _check_json(body: bytes, limit: int) -> None:
+def _parse_json(body: bytes, limit: int) -> object:
     if len(body) == limit:  # A body without a length is cut at the limit, silently.
         abort(413)
     try:
-        orjson.loads(body.removeprefix(codecs.BOM_UTF8) or b"{}")
+        return orjson.loads(body.removeprefix(codecs.BOM_UTF8) or b"{}")
     except orjson.JSONDecodeError as error:
         raise HatstandError(f"The body is not valid JSON: {error}.") from None

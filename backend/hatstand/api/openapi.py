@@ -20,7 +20,7 @@ PROFILE_PARAMETER = {
 }
 
 
-class Documented(Api):  # type: ignore[misc]
+class Documented(Api):
     ERROR_SCHEMA = ErrorSchema
 
 

@@ -61,7 +61,9 @@ class Runs:
         """Store a message and queue its run. `profile` serves only a session that has none."""
         with self._db.write() as tx:
             asked = session = sessions.get(tx, session_id)
-            if client_id and (run := store.by_client_id(tx, session.id, session.task_id, client_id)):
+            if client_id and (
+                run := store.by_client_id(tx, session.id, session.task_id, client_id)
+            ):
                 return run
             if edit is not None:
                 self._branch_before(tx, session, messages.get(tx, edit, session_id))
