@@ -1,5 +1,6 @@
 """`hatstand import`: bring in a Hermes home, or a profile from another Hatstand."""
 
+import json
 import os
 import sys
 import time
@@ -7,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from urllib.parse import urlencode
 
 import click
 
@@ -49,6 +51,27 @@ def hermes(path: Path, dry_run: bool) -> None:
     click.echo(as_text(report))
     if dry_run:
         click.echo("\nThis was a dry run: nothing was written.", err=True)
+
+
+@command.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--name", help="The new profile's name. By default, the one it had.")
+def profile(file: IO[bytes], name: str | None) -> None:
+    """Make a new profile from FILE, which `hatstand export profile` wrote."""
+    from hatstand.archives.reading import ProfileArchive
+    from hatstand.archives.unpacking import unpack
+    from hatstand.client import Client
+    from hatstand.storage.database import Database
+
+    if server := _server():
+        path = f"/imports/profile?{urlencode({'name': name or ''})}"
+        result = json.load(Client(*server).open("POST", path, file, "application/zip"))
+    else:
+        with lock(home := data_folder()):
+            result = asdict(unpack(ProfileArchive(file, home), Database(home), home, name))
+    click.echo(f"Imported the profile {result['profile']}. Sessions: {result['sessions']}")
+    for note in result["notes"]:
+        click.echo(note)
 
 
 def _server() -> tuple[str, str] | None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import Any
 
 from hatstand.errors import Invalid
 from hatstand.hermes.report import Report
+from hatstand.sessions.vacancy import SAFE_ID
 
 Json = dict[str, Any]
 
 WEB_FOLDERS = ("webui", "webui-mvp")  # The first wins.
 SIGNS = ("config.yaml", ".env", "state.db", "SOUL.md", "profiles", *WEB_FOLDERS)
-IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
 YEAR_2100 = 4_102_444_800
 
 
@@ -41,9 +40,8 @@ def text(value: object) -> str:
 
 
 def identifier(value: object) -> str | None:
-    """An id that is safe in a path and in a link."""
     written = str(value) if isinstance(value, str | int) else ""
-    return written if IDENTIFIER.fullmatch(written) else None
+    return written if SAFE_ID.fullmatch(written) else None
 
 
 def moment(value: object) -> float | None:

@@ -85,12 +85,6 @@ def forget_session(tx: Connection, session_id: str) -> None:
         tx.execute("DELETE FROM search_entries WHERE id BETWEEN ? AND ?", _entries_of(key))
 
 
-def purge(tx: Connection) -> None:
-    """Rewrite the index. Until then it still holds the words of forgotten sessions."""
-    for table in (TITLES, MESSAGES):
-        tx.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-
-
 def find(
     db: Connection,
     text: str,

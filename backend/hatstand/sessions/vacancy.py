@@ -1,4 +1,4 @@
-"""A name for a profile that arrives from elsewhere. It is never merged with one that is in use."""
+"""Names and ids for what arrives from elsewhere. A profile is never merged with one in use."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from hatstand.profiles.loading import CONFIG, ENV
 from hatstand.profiles.profile import DEFAULT
 from hatstand.storage.database import Connection
 
+SAFE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")  # In a path, and in a link.
 OWN_FILES = (CONFIG, ENV, "SOUL.md", "memories/*.md", "skills/**/SKILL.md")
 
 

@@ -1,0 +1,113 @@
+"""Exports, profile archives and erasure."""
+
+import io
+import shutil
+import tempfile
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Response, request, send_file
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import raw_body, services
+from hatstand.api.imports import background_import
+from hatstand.api.shapes import shape, text
+from hatstand.archives import erasure
+from hatstand.archives.packing import pack
+from hatstand.archives.reading import MAX_ARCHIVE_BYTES, ProfileArchive
+from hatstand.archives.transcripts import export_session
+from hatstand.archives.unpacking import Unpacked, unpack
+from hatstand.errors import Invalid
+from hatstand.storage.files import saving
+
+FILE = {"type": "string", "format": "binary"}
+
+blueprint = Blueprint("archives", __name__)
+
+
+@dataclass
+class DataFolder:
+    path: str
+    deleted_profiles: list[str]
+
+
+class ExportQuerySchema(Schema):
+    format = fields.String(load_default="markdown", validate=validate.OneOf(["markdown", "json"]))
+
+
+class ArchiveQuerySchema(Schema):
+    name = text(64, load_default=None)
+
+
+class EraseSchema(Schema):
+    confirm = text(64, required=True)
+
+
+@blueprint.get("/sessions/<session_id>/export")
+@blueprint.arguments(ExportQuerySchema, location="query")
+@blueprint.response(200, FILE, content_type="*/*")
+def download_session(query: dict[str, Any], session_id: str) -> Response:
+    """A session as a file, with keys hidden."""
+    export = export_session(services().db, services().profiles, session_id, query["format"])
+    content = io.BytesIO(export.content)
+    return send_file(
+        content,
+        export.media_type,
+        as_attachment=True,
+        download_name=export.file_name,
+        conditional=False,
+    )
+
+
+@blueprint.get("/profiles/<name>/export")
+@blueprint.response(200, FILE, content_type="application/zip")
+def download_profile(name: str) -> Response:
+    """Settings, memory, skills, schedules and sessions as a zip archive, without keys."""
+    with saving(services().home):
+        file = tempfile.TemporaryFile(dir=services().home)  # noqa: SIM115 - the response closes it.
+        pack(services().db, services().profiles, name, file)
+    size = file.tell()
+    file.seek(0)
+    response = send_file(
+        file,
+        "application/zip",
+        as_attachment=True,
+        download_name=f"hatstand-{name}.zip",
+        conditional=False,
+    )
+    response.content_length = size
+    return response
+
+
+@blueprint.post("/imports/profile")
+@blueprint.arguments(ArchiveQuerySchema, location="query")
+@blueprint.response(201, shape(Unpacked))
+@raw_body(MAX_ARCHIVE_BYTES, "application/zip")
+def upload_profile(query: dict[str, Any]) -> Unpacked:
+    """Make a new profile from an archive. If its name is taken it gains `-imported`."""
+    home = services().home
+    with saving(home), tempfile.TemporaryFile(dir=home) as file:
+        shutil.copyfileobj(request.stream, file)
+        unpacked = unpack(ProfileArchive(file, home), services().db, home, query["name"])
+    services().profiles.changed()
+    services().bus.publish("reload", {})
+    return unpacked
+
+
+@blueprint.get("/data")
+@blueprint.response(200, shape(DataFolder))
+def describe_data_folder() -> DataFolder:
+    """Where the data is, and the deleted profiles whose history is still in it."""
+    return DataFolder(str(services().home), erasure.remains(services()))
+
+
+@blueprint.post("/profiles/<name>/erase")
+@blueprint.arguments(EraseSchema)
+@blueprint.response(200, shape(erasure.Erased))
+def erase_profile(body: dict[str, Any], name: str) -> erasure.Erased:
+    """Remove a profile, deleted or not, with all of its history. `confirm` repeats its name."""
+    if body["confirm"] != name:
+        raise Invalid("Type the profile's name to confirm.", "confirm")
+    background_import().forget()  # Its report names the profile.
+    return erasure.erase_profile(services(), name)

@@ -1,0 +1,118 @@
+"""One session as Markdown or JSON."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import orjson
+
+from hatstand.archives.redaction import Redactor
+from hatstand.profiles.store import ProfileStore
+from hatstand.sessions import messages, store
+from hatstand.sessions.parts import Part
+from hatstand.sessions.records import Message, Session
+from hatstand.storage.database import Connection, Database
+
+FORMAT = 1
+SPEAKERS = {"user": "You", "assistant": "Assistant", "system": "Hatstand"}
+
+
+@dataclass(frozen=True)
+class Export:
+    file_name: str
+    media_type: str
+    content: bytes
+
+
+def export_session(db: Database, profiles: ProfileStore, session_id: str, form: str) -> Export:
+    with db.snapshot() as reader:
+        session = store.get(reader, session_id)
+        redactor = Redactor(profiles.list(), profiles.find(session.profile or ""))
+        stem = (
+            "-".join(re.findall(r"[^\W_]+", redactor.text(session.title).lower()))[:60] or "session"
+        )
+        content = redactor.json(as_json(reader, session))
+    if form == "json":
+        return Export(f"{stem}.json", "application/json", content)
+    record = orjson.loads(content)  # Keys are hidden before the layout could escape or fold them.
+    text = _markdown(Session(**record["session"]), [Message(**each) for each in record["messages"]])
+    return Export(f"{stem}.md", "text/markdown", text.encode())
+
+
+def as_json(db: Connection, session: Session) -> bytes:
+    hidden = db.execute(
+        "SELECT * FROM messages WHERE session_id = ? AND depth >= 0 AND NOT shown", (session.id,)
+    )
+    return orjson.dumps(
+        {
+            "format": FORMAT,
+            "session": session,
+            "messages": messages.everything(db, session.id),
+            "other_branches": [messages.from_row(row) for row in hidden],
+        }
+    )
+
+
+def _markdown(session: Session, conversation: list[Message]) -> str:
+    facts = {
+        "Profile": session.profile,
+        "Model": session.model,
+        "Workspace": session.workspace,
+        "Started": _time(session.created_at),
+    }
+    blocks = [
+        f"# {_line(session.title) or 'Untitled'}",
+        "\n".join(f"- {name}: {_line(value)}" for name, value in facts.items() if value),
+    ]
+    for message in conversation:
+        blocks += _message(message)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _message(message: Message) -> Iterator[str]:
+    model = f" ({_line(message.model)})" if message.model else ""
+    yield f"## {SPEAKERS[message.role]}{model} · {_time(message.created_at)}"
+    yield from map(_part, message.parts)
+    if message.status != "completed":
+        yield _quote(f"**{message.status.capitalize()}.** {message.error or ''}")
+
+
+def _part(part: Part) -> str:
+    if part["type"] == "text":
+        return part["text"]
+    if part["type"] == "reasoning":
+        return _quote(f"**Reasoning**\n\n{part['text']}")
+    if part["type"] == "tool_call":
+        arguments = orjson.dumps(part["arguments"], option=orjson.OPT_INDENT_2).decode()
+        return f"**Tool: {_line(part['name'])}**\n\n{_fenced(arguments, 'json')}"
+    if part["type"] == "tool_result":
+        diff = f"\n\n{_fenced(part['diff'], 'diff')}" if "diff" in part else ""
+        return f"**{'Failed' if part['failed'] else 'Result'}**\n\n{_fenced(part['text'])}{diff}"
+    if part["type"] == "file":
+        return f"Attached: {_line(part['name'])}"
+    if part["type"] == "plan":
+        return "\n".join(
+            f"- [{'x' if entry['status'] == 'completed' else ' '}] {_line(entry['text'])}"
+            for entry in part["entries"]
+        )
+    if part["type"] == "summary":
+        return _quote(f"**Summary so far**\n\n{part['text']}" if part["text"] else "Context reset.")
+    return _quote(part["text"])
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _quote(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _time(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
