@@ -5,7 +5,9 @@ import { state, update } from "./store.js";
 
 const RETRY_MS = 1500;
 
-/** @type {Map<string, Set<(data: any) => void>>} */
+/** @typedef {(data: any, cursor: number) => void} Handler */
+
+/** @type {Map<string, Set<Handler>>} */
 const handlers = new Map();
 /** @type {EventSource | null} */
 let source = null;
@@ -17,7 +19,7 @@ let retry = 0;
 /**
  * Handle an event until `signal` aborts, or for good. "reload" means that some were missed.
  * @param {string} name
- * @param {(data: any) => void} handler
+ * @param {Handler} handler
  * @param {AbortSignal} [signal]
  */
 export function on(name, handler, signal) {
@@ -45,7 +47,7 @@ export function followFrom(snapshotCursor, sessionId = watched) {
 function dispatch(event) {
   cursor = Number(event.lastEventId);
   const data = JSON.parse(event.data);
-  for (const handler of handlers.get(event.type) ?? []) handler(data);
+  for (const handler of handlers.get(event.type) ?? []) handler(data, cursor);
 }
 
 function disconnect() {

@@ -1,4 +1,5 @@
 import { render } from "lit-html";
+import "./inbox/alerts.js";
 import { openLocation } from "./router.js";
 import { appView, tabTitle } from "./shell/app.js";
 import { drawWith, profileNamed, state, update } from "./store.js";

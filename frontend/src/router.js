@@ -1,7 +1,7 @@
 // The address is the truth about a tab's profile: going to another profile's address is the switch.
 
 import { messageOf } from "./api.js";
-import { adopt, fetchSnapshot, landingProfile } from "./profiles/snapshot.js";
+import { adopt, fetchSnapshot, landing } from "./profiles/snapshot.js";
 import { local, state, update } from "./store.js";
 import { confirm } from "./ui/dialog.js";
 import { closeOverlays } from "./ui/overlay.js";
@@ -108,15 +108,16 @@ export function switchProfile(name) {
 
 /** Show what the address bar names. */
 export async function openLocation() {
+  const visit = latestVisit;
   const address = location.pathname + location.search + location.hash;
   try {
-    const landing = routeOf(address).profile ? address : pathUnder(await landingProfile());
-    await navigate(landing, { replace: true });
+    const start = routeOf(address).profile ? null : await landing();
+    await navigate(start ? pathUnder(start.profile, start.section) : address, { replace: true });
   } catch (error) {
     showFailure(error);
   }
-  // The visit was declined or failed, so the address bar goes back to what is on show.
-  if (shownAddress && routeOf(location.href).profile !== state.profile) {
+  // If the visit was declined or failed, the address bar goes back to what is on show.
+  if (state.phase === "ready" && visit + 1 >= latestVisit) {
     history.replaceState(null, "", shownAddress);
   }
 }

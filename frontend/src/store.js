@@ -25,6 +25,10 @@ export const state = {
   lists: { profile: noSessions(), all: noSessions() },
   /** @type {"profile" | "all"} */
   scope: "profile",
+  /** @type {Omit<SessionFilter, "profile">} */
+  filter: { project: null, archived: false },
+  /** @type {SessionChoices} What the next new session takes in place of the profile's defaults. */
+  choices: {},
   inboxCount: 0,
   connected: true,
   phone: false,

@@ -78,6 +78,18 @@ interface SessionPage {
   next_cursor: string | null;
 }
 
+interface SessionFilter {
+  /** Null for all profiles. */
+  profile: string | null;
+  project: string | null;
+  archived: boolean;
+}
+
+/** The settings of a session that can be chosen before it exists. */
+type SessionChoices = Partial<
+  Pick<Session, "model" | "provider" | "workspace" | "plan_mode" | "mode">
+>;
+
 interface ToolCallPart {
   type: "tool_call";
   id: string;
@@ -119,7 +131,8 @@ type Part =
 interface Message {
   id: number;
   session_id: string;
-  parent_id: number | null;
+  /** Its place in the conversation; null while it is queued. */
+  depth: number | null;
   role: "user" | "assistant" | "system";
   parts: Part[];
   status: "queued" | "streaming" | "completed" | "failed" | "cancelled" | "interrupted";

@@ -1,3 +1,90 @@
-import { page } from "../ui/layout.js";
+// The start page: a composer with the profile's defaults. The first message creates the session.
 
-export const newSessionPage = () => page({ title: "New session" }, "");
+import { html } from "lit-html";
+import { api, ApiError } from "../api.js";
+import { setChoices } from "../profiles/choices.js";
+import { profileAvatar } from "../profiles/marks.js";
+import { navigate, pathTo } from "../router.js";
+import { homeShowsSessions, sessionList } from "../sessions/list.js";
+import { remember } from "../sessions/lists.js";
+import { currentProfile, state } from "../store.js";
+import { lazy } from "../ui/lazy.js";
+import { composer, dropZone } from "./composer.js";
+import { draftOf, handOver } from "./drafts.js";
+import { send } from "./sending.js";
+
+/** @import { Draft } from "./drafts.js" */
+
+export const sessionPage = lazy(() => import("./page.js"));
+
+/** @type {WeakMap<Draft, string>} The session that each draft has begun. */
+const begun = new WeakMap();
+
+/** @param {Draft} draft */
+function sendFirstMessage(draft) {
+  const profile = currentProfile();
+  const { route, choices } = state;
+  const project_id = state.projects.find(({ id }) => id === state.filter.project)?.id;
+
+  async function createSession() {
+    if (!profile.ready && !choices.model && !choices.workspace) {
+      const message = profile.problem ?? "";
+      throw new ApiError(409, {
+        code: "not_ready",
+        message,
+        fields: { [profile.problem_field ?? ""]: [] },
+      });
+    }
+    /** @type {[Session, unknown]} */
+    const [session] = await Promise.all([
+      api.post("/sessions", { ...choices, project_id }, { profile: profile.name }),
+      sessionPage.preload(),
+    ]);
+    begun.set(draft, session.id);
+    remember(session);
+    handOver(draft, profile.name, session.id);
+    if (state.choices === choices) setChoices({});
+    if (state.route === route) navigate(pathTo("s", session.id));
+    return session.id;
+  }
+
+  return send(draft, profile.name, async () => begun.get(draft) ?? createSession());
+}
+
+/** @returns {import("./composer.js").Subject} */
+function nextSession() {
+  const profile = currentProfile();
+  const { model, provider = null, workspace, plan_mode = false, mode = null } = state.choices;
+  const draft = draftOf(profile.name, null);
+  return {
+    profile,
+    session: null,
+    model: model ?? profile.default_model,
+    provider,
+    workspace: workspace ?? profile.default_workspace,
+    plan_mode,
+    mode,
+    overrides: [...(model ? ["model"] : []), ...(workspace ? ["workspace"] : [])],
+    draft,
+    change: (choices) =>
+      state.profile === profile.name && setChoices({ ...state.choices, ...choices }),
+    send: () => sendFirstMessage(draft),
+  };
+}
+
+const welcome = () =>
+  html`<div class="welcome">
+    ${profileAvatar(state.profile)}
+    <h1>What shall we work on?</h1>
+  </div>`;
+
+export function newSessionPage() {
+  const subject = nextSession();
+  if (subject.draft.text) sessionPage.preload();
+  return dropZone(
+    subject.draft,
+    html`<div class="new-session">
+      ${homeShowsSessions() ? sessionList() : welcome()} ${composer(subject)}
+    </div>`,
+  );
+}

@@ -4,23 +4,39 @@ import { api, ApiError } from "../api.js";
 import { followFrom, on } from "../events.js";
 import { coalesced } from "../remote.js";
 import { currentProfile, state, update } from "../store.js";
+import { forgetModelPicks, savedModelPick } from "./choices.js";
 
 const LAST_USED = "hatstand-profile";
 
 /** @param {string} name */
 export const fetchSnapshot = (name) => api.post("/profile/switch", { name }, { profile: name });
 
-/** The profile this browser used last, else the one the server remembers. */
-export async function landingProfile() {
+/** Where "/" leads: the profile this browser used last, else the one the server remembers. */
+export async function landing() {
+  /** @type {{profiles: Profile[], active: string}} */
   const { profiles, active } = await api.get("/profiles", { profile: "" });
-  const last = localStorage.getItem(LAST_USED);
-  return profiles.some((/** @type {Profile} */ { name }) => name === last) ? last : active;
+  const last = profiles.find(({ name }) => name === localStorage.getItem(LAST_USED));
+  return { profile: last?.name ?? active, section: profiles.every(isBlank) ? "setup" : "" };
 }
+
+/**
+ * Nothing has been set up in it yet.
+ * @param {Profile} profile
+ */
+export const isBlank = (profile) =>
+  !profile.ready && profile.problem_field === "model" && !profile.default_model;
 
 /** @param {any} snapshot */
 export function adopt(snapshot) {
-  if (state.profile && state.profile !== snapshot.active) forgetModelPicks();
-  if (state.profile !== snapshot.active) update({ profile: snapshot.active, scope: "profile" });
+  if (state.profile !== snapshot.active) {
+    if (state.profile) forgetModelPicks();
+    update({
+      profile: snapshot.active,
+      scope: "profile",
+      filter: { project: null, archived: false },
+      choices: savedModelPick(snapshot.active),
+    });
+  }
   update({
     phase: "ready",
     profiles: snapshot.profiles,
@@ -37,12 +53,6 @@ export function adopt(snapshot) {
   localStorage.setItem(LAST_USED, state.profile);
   localStorage.setItem("hatstand-hue", String(currentProfile().hue));
   followFrom(snapshot.event_cursor);
-}
-
-function forgetModelPicks() {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith("hatstand-model")) localStorage.removeItem(key);
-  }
 }
 
 /** Read this tab's profile again: its defaults, models, workspaces, projects and sessions. */
@@ -79,4 +89,3 @@ on("reload", refreshProfile);
 on("profiles", refreshProfile);
 on("projects", refreshProjects);
 on("models", ({ profile }) => profile === state.profile && refreshModels());
-on("inbox", ({ count }) => update({ inboxCount: count }));

@@ -1,4 +1,121 @@
-import { html } from "lit-html";
+// The list of sessions. Rows are all one height, so only those near the view are in the document.
 
-export const homeShowsSessions = () => false;
-export const sessionList = () => html`<span class="grow"></span>`;
+import { html, nothing } from "lit-html";
+import { guard } from "lit-html/directives/guard.js";
+import { keyed } from "lit-html/directives/keyed.js";
+import { repeat } from "lit-html/directives/repeat.js";
+import { local, state, update } from "../store.js";
+import { button } from "../ui/button.js";
+import { icon } from "../ui/icon.js";
+import { errorState, loadingState } from "../ui/states.js";
+import { shownList } from "./lists.js";
+import { groupedRows, groupLabel } from "./ordering.js";
+import { allProjects, openFilters, setFilter } from "./projects.js";
+import { sessionRow } from "./row.js";
+import { selectionBar, selectionIn } from "./selection.js";
+
+const SPARE_ROWS = 12;
+const SHORTEST_ROW = 32;
+
+/** @import { Selection } from "./selection.js" */
+
+/** @type {WeakMap<Session[], ReturnType<typeof groupedRows>>} */
+const rowsByList = new WeakMap();
+
+/** On a phone the start page has room for the list, and the sidebar is a tap away. */
+export const homeShowsSessions = () =>
+  state.phone && !state.route.section && !state.sidebarOpen && state.lists.all.sessions.length > 0;
+
+function toggleScope() {
+  const project = state.projects.find(({ id }) => id === state.filter.project)?.id ?? null;
+  update({
+    scope: state.scope === "all" ? "profile" : "all",
+    filter: { ...state.filter, project },
+  });
+}
+
+/** @param {Selection} selection */
+const listBar = (selection) =>
+  html`<div class="list-bar">
+    <button
+      class="button ghost small"
+      data-testid="scope-toggle"
+      title=${state.scope === "all" ? "Show only this profile's sessions" : "Show the sessions of all profiles"}
+      @click=${toggleScope}
+    >
+      ${state.scope === "all" ? "All profiles" : "This profile"}${icon("arrow-right-left")}
+    </button>
+    <span class="grow"></span>
+    ${button({ label: "Select sessions", icon: "list-checks", iconOnly: true, small: true, onClick: selection.start })}
+    ${button({ label: "Filter sessions", icon: "list-filter", iconOnly: true, small: true, onClick: openFilters })}
+  </div>`;
+
+function activeFilters() {
+  const { project, archived } = state.filter;
+  if (!project && !archived) return nothing;
+  /** @type {(name: string | undefined, cleared: Partial<typeof state.filter>) => View} */
+  const chip = (name = "Project", cleared) =>
+    html`<button
+      class="button small"
+      aria-label="Remove the filter ${name}"
+      @click=${() => setFilter(cleared)}
+    >
+      <span class="truncate">${name}</span>${icon("x")}
+    </button>`;
+  return html`<div class="list-filters">
+    ${project ? chip(allProjects().find(({ id }) => id === project)?.name, { project: null }) : nothing}
+    ${archived ? chip("Archived", { archived: false }) : nothing}
+  </div>`;
+}
+
+/** @type {(list: ReturnType<typeof shownList>, selection: Selection, name: string) => View} */
+function scroller({ page, error, loadMore }, selection, name) {
+  if (!page) return error ? errorState(error, loadMore) : loadingState();
+  const rows = rowsByList.get(page.sessions) ?? groupedRows(page.sessions);
+  rowsByList.set(page.sessions, rows);
+  const view = local(`scroll ${name}`, () => ({ top: 0 }));
+  const size = Math.ceil(innerHeight / SHORTEST_ROW) + 2 * SPARE_ROWS;
+  const first = Math.max(0, Math.min(view.top - SPARE_ROWS, rows.length - size));
+  // Before any scrolling, only a list too short to scroll asks for more.
+  const wanted = view.top ? first + 2 * size : size - 2 * SPARE_ROWS;
+  if (page.next_cursor && !error && rows.length < wanted) queueMicrotask(loadMore);
+
+  /** @param {{currentTarget: HTMLElement}} event */
+  function onScroll({ currentTarget: box }) {
+    const top = box.scrollTop / (box.scrollHeight / rows.length);
+    view.top = Math.ceil(top / 4) * 4; // In steps, to draw less often.
+  }
+
+  /** @param {(typeof rows)[number]} row */
+  const rowView = (row) =>
+    typeof row === "object"
+      ? guard([row, state.route, state.profiles, selection.active && {}], () =>
+          sessionRow(row, selection),
+        )
+      : html`<h2 class="session-group">${groupLabel(row)}</h2>`;
+
+  const isFiltered = state.filter.project || state.filter.archived;
+  return html`<nav class="session-scroll" aria-label="Sessions" @scroll=${onScroll}>
+      <div class="session-rows" .style=${`--rows: ${rows.length}; --first: ${first}`}>
+        ${repeat(rows.slice(first, first + size), (row) => (typeof row === "object" ? row.id : row), rowView)}
+      </div>
+      ${
+        rows.length
+          ? nothing
+          : html`<p class="list-empty">
+              ${isFiltered ? "No session matches these filters." : "Your sessions will be listed here."}
+            </p>`
+      }
+    </nav>
+    ${error ? errorState(error, loadMore) : nothing}`;
+}
+
+export function sessionList() {
+  const list = shownList();
+  const selection = selectionIn(list.page?.sessions ?? []);
+  const name = JSON.stringify([state.profile, state.scope, state.filter, homeShowsSessions()]);
+  return html`<div class="session-list">
+    ${selection.active ? selectionBar(selection) : listBar(selection)} ${activeFilters()}
+    ${keyed(name, scroller(list, selection, name))}
+  </div>`;
+}

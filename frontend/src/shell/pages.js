@@ -1,7 +1,7 @@
 // Which module draws each section of the address. All but the new-session page load on first use.
 
 import { keyed } from "lit-html/directives/keyed.js";
-import { newSessionPage } from "../chat/new-session.js";
+import { newSessionPage, sessionPage } from "../chat/new-session.js";
 import { pathTo } from "../router.js";
 import { button } from "../ui/button.js";
 import { page } from "../ui/layout.js";
@@ -13,7 +13,7 @@ const feature = (folder) => lazy(() => import(`../${folder}/page.js`));
 
 const settings = feature("settings");
 const PAGES = new Map([
-  ["s", feature("chat")],
+  ["s", sessionPage],
   ["inbox", feature("inbox")],
   ["board", feature("board")],
   ["schedules", feature("schedules")],

@@ -4,7 +4,22 @@ import { state } from "../store.js";
 import { hasOverlay } from "../ui/overlay.js";
 import { attempt } from "../ui/toast.js";
 
-export const openPalette = async () => (await import("../find/palette.js")).openPalette();
+/** Keys pressed while the palette's code loads go to it, and not to the message box. */
+export async function openPalette() {
+  const typing = new AbortController();
+  let typed = "";
+  /** @param {KeyboardEvent} event */
+  function hold(event) {
+    if (event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.key.length === 1) typed += event.key;
+  }
+  addEventListener("keydown", hold, { capture: true, signal: typing.signal });
+  const palette = await import("../find/palette.js").finally(() => typing.abort());
+  if (!hasOverlay()) palette.openPalette(typed);
+}
+
 export const openShortcutSheet = async () => (await import("./shortcut-sheet.js")).openSheet();
 
 export const focusComposer = () => document.getElementById("composer")?.focus();
@@ -19,35 +34,41 @@ function switchByKeyboard() {
   if (trigger instanceof HTMLElement) openSwitcher(trigger);
 }
 
-/**
- * Those with `command` take Ctrl or ⌘ and work anywhere; the rest, wherever no text is being typed.
- * @type {{label: string, key: string, command?: boolean, shift?: boolean, run: () => unknown}[]}
- */
+/** @param {1 | -1} step */
+function openNeighbour(step) {
+  const links = [...document.querySelectorAll(".session-row > a")];
+  const link = links[links.findIndex((row) => row.ariaCurrent) + step];
+  link?.scrollIntoView({ block: "nearest" });
+  if (link instanceof HTMLElement) link.click();
+}
+
+/** "Command" is Ctrl or ⌘. Each takes a modifier, so that none fires while someone is typing. */
 export const SHORTCUTS = [
-  { label: "Search and commands", key: "k", command: true, run: openPalette },
-  { label: "New session", key: "o", command: true, shift: true, run: startSession },
-  { label: "Switch profile", key: ".", command: true, run: switchByKeyboard },
-  { label: "These shortcuts", key: "/", command: true, run: openShortcutSheet },
-  { label: "Search and commands", key: "/", run: openPalette },
-  { label: "New session", key: "n", run: startSession },
-  { label: "Switch profile", key: "p", run: switchByKeyboard },
-  { label: "Write a message", key: "m", run: focusComposer },
-  { label: "Inbox", key: "i", run: () => navigate(pathTo("inbox")) },
-  { label: "Board", key: "b", run: () => navigate(pathTo("board")) },
-  { label: "These shortcuts", key: "?", run: openShortcutSheet },
+  { label: "Search and commands", keys: "Command+K", run: openPalette },
+  { label: "New session", keys: "Command+Shift+O", run: startSession },
+  { label: "Switch profile", keys: "Command+.", run: switchByKeyboard },
+  { label: "Previous session", keys: "Alt+ArrowUp", run: () => openNeighbour(-1) },
+  { label: "Next session", keys: "Alt+ArrowDown", run: () => openNeighbour(1) },
+  { label: "Go to the message box", keys: "Command+;", run: focusComposer },
+  { label: "Show these shortcuts", keys: "Command+/", run: openShortcutSheet },
 ];
 
-addEventListener("keydown", (event) => {
-  if (state.phase !== "ready" || hasOverlay() || event.altKey || event.defaultPrevented) return;
-  const command = event.ctrlKey || event.metaKey;
-  const typing = event.target instanceof Element && event.target.matches("input, textarea, select");
-  const shortcut = SHORTCUTS.find(
-    (candidate) =>
-      candidate.key === event.key?.toLowerCase() &&
-      Boolean(candidate.command) === command &&
-      (!candidate.shift || event.shiftKey),
+/** @type {(event: KeyboardEvent, keys: string) => boolean} */
+function isPressed(event, keys) {
+  const names = keys.split("+");
+  // Some keyboards need Shift to type a sign, so for those it is not compared.
+  const shiftFits = /\W$/.test(keys) || event.shiftKey === names.includes("Shift");
+  return (
+    event.key?.toLowerCase() === names.at(-1)?.toLowerCase() &&
+    (event.ctrlKey || event.metaKey) === names.includes("Command") &&
+    event.altKey === names.includes("Alt") &&
+    shiftFits
   );
-  if (!shortcut || (typing && !command)) return;
+}
+
+addEventListener("keydown", (event) => {
+  const shortcut = SHORTCUTS.find(({ keys }) => isPressed(event, keys));
+  if (!shortcut || state.phase !== "ready" || event.defaultPrevented) return;
   event.preventDefault();
-  attempt(shortcut.run);
+  if (!hasOverlay()) attempt(shortcut.run);
 });

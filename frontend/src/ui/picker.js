@@ -31,9 +31,9 @@ const ROWS_AT_ONCE = 60;
  * @property {PickerItem[]} items Filtered by what is typed.
  * @property {(search: string) => PickerItem[]} [extra] Added after them as they are.
  * @property {(value: any, item: PickerItem) => unknown} onPick
- * @property {string} [empty]
+ * @property {string} [typed] What the search field starts with.
+ * @property {string | (() => string)} [empty]
  * @property {() => void} [onEnd] The reader has come near the last row.
- * @property {View} [beside] Sits at the end of the search field.
  * @property {View} [footer] Stays in place under the list.
  */
 
@@ -41,10 +41,11 @@ const ROWS_AT_ONCE = 60;
  * A searchable list. Focus stays in the search field while the arrow keys move through the rows.
  * @param {PickerOptions} options
  */
-export function pickerList({ label, scope, items, extra, onPick, empty, onEnd, beside, footer }) {
+export function pickerList(options) {
+  const { label, scope, items, extra, onPick, empty = "Nothing matches.", onEnd, footer } = options;
   const id = `picker-${label.replace(/\W+/g, "-")}`;
   const list = local(`${id} ${scope}`, () => ({
-    search: "",
+    search: options.typed ?? "",
     active: Math.max(
       0,
       items.slice(0, 8).findIndex((item) => item.selected),
@@ -113,7 +114,7 @@ export function pickerList({ label, scope, items, extra, onPick, empty, onEnd, b
       </div>`;
 
   // On a phone a short list takes the focus itself, so that no keyboard covers it.
-  const listFirst = state.phone && items.length <= 8;
+  const listFirst = state.phone && items.length > 0 && items.length <= 8;
   return html`<div class="picker">
     <div class="picker-search">
       ${icon("search")}
@@ -132,7 +133,6 @@ export function pickerList({ label, scope, items, extra, onPick, empty, onEnd, b
         @input=${onInput}
         @keydown=${onKey}
       />
-      ${beside}
     </div>
     <div
       id=${id}
@@ -147,7 +147,7 @@ export function pickerList({ label, scope, items, extra, onPick, empty, onEnd, b
     >
       ${found.slice(0, list.shown).map(row)}
     </div>
-    ${found.length ? nothing : html`<p class="picker-empty">${empty ?? "Nothing matches."}</p>`}
+    ${found.length ? nothing : html`<p class="picker-empty">${typeof empty === "string" ? empty : empty()}</p>`}
     ${footer && html`<div class="picker-footer">${footer}</div>`}
   </div>`;
 }

@@ -1,0 +1,185 @@
+// One session's messages and its composer.
+
+import { html, nothing } from "lit-html";
+import { guard } from "lit-html/directives/guard.js";
+import { keyed } from "lit-html/directives/keyed.js";
+import { ref } from "lit-html/directives/ref.js";
+import { repeat } from "lit-html/directives/repeat.js";
+import { api, ApiError } from "../api.js";
+import { profileChip } from "../profiles/marks.js";
+import { navigate, pathTo, pathUnder } from "../router.js";
+import { currentProfile, local, profileNamed, state } from "../store.js";
+import { loadStyles } from "../styles.js";
+import { button } from "../ui/button.js";
+import { emptyState, errorState, loadingState, notice } from "../ui/states.js";
+import { composer, dropZone } from "./composer.js";
+import { draftOf } from "./drafts.js";
+import { messageView } from "./message.js";
+import { createScrolling } from "./scrolling.js";
+import { send } from "./sending.js";
+import { transcriptOf } from "./transcript.js";
+
+await loadStyles("conversation");
+
+/** @import { Scrolling } from "./scrolling.js" */
+/** @import { Transcript } from "./transcript.js" */
+/** @typedef {{around?: number | null, onRedirect?: (sessionId: string) => unknown}} Options */
+
+const ENDED = ["completed", "failed", "cancelled"];
+const LONG_TRANSCRIPT = 100;
+
+/** @type {(transcript: Transcript, scrolling: Scrolling, around?: number | null) => View} */
+function messageList(transcript, { toEnd }, around) {
+  const { messages, session } = transcript;
+  if (!messages || !session) return transcript.error ? nothing : loadingState();
+  const canBranch = !session.run_id && !ENDED.includes(session.state);
+  return repeat(
+    messages,
+    (message) => message.id,
+    (message, index) => {
+      const next = messages[index + 1];
+      const endsAnswer = next?.role !== "assistant" || next.model !== message.model;
+      // Forms and approvals have state of their own. Any other message is drawn only if it changed.
+      const isLive = transcript.editing === message.id || message.status === "streaming";
+      // Far back, an action stays as it was drawn, and the server refuses it during a run.
+      const isRecent = messages.length - index < LONG_TRANSCRIPT;
+      const context = {
+        transcript,
+        toEnd,
+        endsAnswer,
+        canBranch: canBranch || !isRecent,
+        found: message.id === around,
+      };
+      return guard([message, endsAnswer, context.canBranch, isLive && {}], () =>
+        messageView(message, context),
+      );
+    },
+  );
+}
+
+/** @param {Session} session */
+function ownership({ id, profile }) {
+  if (profile === state.profile || state.route.section !== "s") return nothing;
+  if (!profile) {
+    return notice({
+      text: html`This session has no profile. What you send runs under ${profileChip(state.profile)}`,
+    });
+  }
+  if (!profileNamed(profile)) return nothing;
+  return notice({
+    icon: "users",
+    text: html`This session belongs to ${profileChip(profile)} and runs with its key and settings.`,
+    action: button({ label: "Switch to it", small: true, href: pathUnder(profile, "s", id) }),
+  });
+}
+
+/** @type {(transcript: Transcript, around?: number | null) => View} */
+function hiddenMatch(transcript, around) {
+  const isShown = transcript.messages?.some(({ id }) => id === around) ?? true;
+  if (!around || transcript.anchor !== around || isShown) return nothing;
+  return notice({
+    icon: "git-branch",
+    text: "The match is on another branch of this conversation.",
+    action: button({
+      label: "Show that branch",
+      small: true,
+      onClick: () => transcript.showBranch(around),
+    }),
+  });
+}
+
+/** @type {(transcript: Transcript, session: Session, scrolling: Scrolling, options: Options) => View} */
+function footer(transcript, session, scrolling, { onRedirect }) {
+  const profile = session.profile ? profileNamed(session.profile) : currentProfile();
+  if (!profile) {
+    return notice({
+      kind: "warning",
+      text: `The profile ${session.profile} no longer exists, so this session can only be read.`,
+    });
+  }
+  if (ENDED.includes(session.state) && !session.task_id) {
+    return notice({ text: `This session is ${session.state} and takes no more messages.` });
+  }
+  const draft = draftOf(state.profile, session.id);
+
+  async function sendDraft() {
+    const sending = send(draft, state.profile, async () => session.id);
+    scrolling.toEnd();
+    const target = (await sending)?.session_id;
+    if (!target || target === session.id || transcript.signal.aborted) return;
+    (onRedirect ?? ((id) => navigate(pathTo("s", id))))(target);
+  }
+
+  return composer({
+    ...session,
+    profile,
+    session,
+    draft,
+    send: sendDraft,
+    async change(choices) {
+      await transcript.change(choices);
+      draft.failure = null;
+    },
+  });
+}
+
+/** @param {Transcript} transcript */
+function gone(transcript) {
+  const restore = () => api.post(`${transcript.path}/restore`);
+  return emptyState({
+    icon: "trash",
+    text: transcript.deleted
+      ? "This session was deleted."
+      : "This session does not exist, or was deleted.",
+    action: transcript.deleted
+      ? button({ label: "Restore it", onClick: restore })
+      : button({ label: "Start a session", href: pathTo() }),
+  });
+}
+
+/**
+ * It fills a flex column. A tab shows one at a time, since its stream follows one session.
+ * @param {string} sessionId
+ * @param {Options} [options] `around` is a message to open at. A task may pass a message to
+ *   another of its sessions, which `onRedirect` is told.
+ */
+export function conversation(sessionId, options = {}) {
+  const { around = null } = options;
+  const transcript = transcriptOf(sessionId, around);
+  const { session, messages, error } = transcript;
+  if (transcript.deleted || (!messages && error instanceof ApiError && error.status === 404))
+    return gone(transcript);
+
+  const scrolling = local(`scrolling ${sessionId} ${around}`, () => createScrolling(transcript));
+  const draft = draftOf(state.profile, sessionId);
+  const isEmpty = messages?.length === 0 && !draft.sending.length;
+  const view = html`<div class="conversation-notices">
+      ${session ? ownership(session) : nothing} ${hiddenMatch(transcript, around)}
+      ${error ? errorState(error, transcript.reload) : nothing}
+    </div>
+    <div
+      class="transcript"
+      role="log"
+      aria-label="Messages"
+      tabindex="0"
+      ${ref(scrolling.mount)}
+      @scroll=${scrolling.onScroll}
+    >
+      <div class="messages ${(messages?.length ?? 0) > LONG_TRANSCRIPT ? "long" : ""}">
+        ${messageList(transcript, scrolling, around)}
+        ${isEmpty ? emptyState({ icon: "message-square", text: "Write the first message below." }) : nothing}
+      </div>
+    </div>
+    <div class="conversation-footer">
+      ${
+        scrolling.position.atEnd
+          ? nothing
+          : html`<span class="to-end"
+              >${button({ label: "Latest", icon: "arrow-down", small: true, onClick: scrolling.toEnd })}</span
+            >`
+      }
+      ${draft.sending.length ? html`<p class="sending meta" role="status">Sending…</p>` : nothing}
+      ${session ? footer(transcript, session, scrolling, options) : nothing}
+    </div>`;
+  return html`${keyed(transcript, dropZone(draft, view))}`;
+}

@@ -1,0 +1,174 @@
+import { html, nothing } from "lit-html";
+import { api } from "../api.js";
+import { dateTime } from "../format.js";
+import { local, redraw } from "../store.js";
+import { button, whileBusy } from "../ui/button.js";
+import { copyButton } from "../ui/copy.js";
+import { textField } from "../ui/fields.js";
+import { badge, notice } from "../ui/states.js";
+import { textOf } from "./message-list.js";
+import { partView } from "./parts.js";
+import { newClientId } from "./sending.js";
+
+/**
+ * @typedef {object} Context
+ * @property {import("./transcript.js").Transcript} transcript
+ * @property {() => unknown} toEnd
+ * @property {boolean} canBranch False while the agent is answering, or once the session has ended.
+ * @property {boolean} endsAnswer No more of this answer, by this model, follows.
+ * @property {boolean} found A search led to it.
+ */
+
+/** @type {(label: string, icon: string, onClick: (trigger: HTMLElement) => unknown, disabled?: boolean) => View} */
+const action = (label, icon, onClick, disabled) =>
+  button({ label, icon, onClick, disabled, iconOnly: true, small: true });
+
+/** @type {(message: Message, context: Context) => Promise<void>} */
+async function regenerate({ id }, { transcript, toEnd }) {
+  transcript.anchor = null;
+  await api.post(`${transcript.path}/retry`, { message_id: id });
+  await toEnd();
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function branchSwitcher({ id, branches }, { transcript, canBranch }) {
+  if (branches.length < 2) return nothing;
+  const index = branches.indexOf(id);
+  /** @type {(label: string, icon: string, target?: number) => View} */
+  const step = (label, icon, target) =>
+    action(label, icon, () => target && transcript.showBranch(target), !target || !canBranch);
+  return html`<span class="branches">
+    ${step("Previous version", "chevron-left", branches[index - 1])} ${index + 1} /
+    ${branches.length} ${step("Next version", "chevron-right", branches[index + 1])}
+  </span>`;
+}
+
+/** @type {(context: Context, id: number | null) => void} */
+function setEditing({ transcript }, id) {
+  transcript.editing = id;
+  redraw();
+  const field = id ? ".message-editor textarea" : "#composer";
+  queueMicrotask(() => /** @type {HTMLElement | null} */ (document.querySelector(field))?.focus());
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function editor(message, context) {
+  const form = local(`edit ${message.id}`, () => ({
+    text: textOf(message),
+    clientId: newClientId(),
+  }));
+
+  async function submit() {
+    context.transcript.anchor = null;
+    await api.post(`${context.transcript.path}/messages`, {
+      text: form.text,
+      edit: message.id,
+      client_id: form.clientId,
+      attachments: message.parts.flatMap((part) => (part.type === "file" ? part.id : [])),
+    });
+    setEditing(context, null);
+    await context.toEnd();
+  }
+
+  /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
+  function onKey(event) {
+    if (event.key === "Escape") setEditing(context, null);
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
+      event.currentTarget.requestSubmit();
+  }
+
+  return html`<form
+    class="message-editor stack tight"
+    @submit=${whileBusy(submit)}
+    @keydown=${onKey}
+  >
+    ${textField({
+      label: "Edit your message",
+      hint: "This starts a new branch. The current one is kept.",
+      rows: 3,
+      value: form.text,
+      onInput: (text) => (form.text = text),
+    })}
+    <div class="dialog-actions">
+      ${button({ label: "Cancel", onClick: () => setEditing(context, null) })}
+      ${button({ label: "Send again", kind: "primary", submit: true })}
+    </div>
+  </form>`;
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function userFooter(message, context) {
+  if (message.status === "queued") {
+    return html`${badge("Queued", { icon: "clock" })}
+    ${action("Withdraw", "x", () => api.delete(`/runs/${message.run_id}`))}`;
+  }
+  return html`<span class="message-actions">
+      ${copyButton(() => textOf(message), "Copy message")}
+      ${context.canBranch ? action("Edit message", "pencil", () => setEditing(context, message.id)) : nothing}
+    </span>
+    ${branchSwitcher(message, context)}`;
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function answerFooter(message, context) {
+  const isDone = message.status !== "streaming";
+  const actions = html`<span class="message-actions">
+    ${copyButton(() => textOf(message), "Copy answer")}
+    ${context.canBranch ? action("Regenerate", "refresh-cw", () => regenerate(message, context)) : nothing}
+  </span>`;
+  return html`${branchSwitcher(message, context)}
+    ${message.status === "cancelled" ? badge("Stopped", { icon: "circle-stop" }) : nothing}
+    <span class="message-model truncate" title=${dateTime(message.created_at)}
+      >${message.model}</span
+    >
+    ${isDone ? actions : nothing}`;
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function ending(message, context) {
+  const { status, error, parts } = message;
+  if (status === "streaming" && parts.every((part) => part.type === "notice")) {
+    return html`<p class="working" role="status">Working…</p>`;
+  }
+  if (status !== "failed" && status !== "interrupted") return nothing;
+  const retry = button({
+    label: "Retry",
+    icon: "refresh-cw",
+    small: true,
+    onClick: () => regenerate(message, context),
+  });
+  return notice({
+    kind: status === "failed" ? "danger" : "warning",
+    text: error ?? `This answer ${status === "failed" ? "failed" : "was interrupted"}.`,
+    action: context.canBranch ? retry : nothing,
+  });
+}
+
+/** @type {(message: Message, context: Context) => View} */
+function content(message, context) {
+  if (context.transcript.editing === message.id) return editor(message, context);
+  const { role, branches } = message;
+  const hasFooter =
+    role === "user" || (role === "assistant" && context.endsAnswer) || branches.length > 1;
+  return html`${message.parts.map((part) => partView(part, message))} ${ending(message, context)}
+  ${
+    hasFooter
+      ? html`<div class="message-footer">
+          ${(role === "user" ? userFooter : answerFooter)(message, context)}
+        </div>`
+      : nothing
+  }`;
+}
+
+/** @type {(message: Message, context: Context) => View} */
+export const messageView = (message, context) =>
+  html`<div
+    class="message ${message.role} ${context.found ? "found" : ""}"
+    data-testid="message"
+    data-role=${message.role}
+    data-status=${message.status}
+    data-id=${message.id}
+    aria-busy=${message.status === "streaming"}
+  >
+    ${content(message, context)}
+  </div>`;

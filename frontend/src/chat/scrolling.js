@@ -1,0 +1,95 @@
+// Keeps the reader's place: at the end while they are there, else on the message they are reading.
+
+import { observed } from "../store.js";
+
+const NEAR_END = 48;
+const NEAR_EDGE = 900;
+
+/** @param {import("./transcript.js").Transcript} transcript */
+export function createScrolling(transcript) {
+  const position = observed({ atEnd: transcript.anchor === null });
+  let sought = transcript.anchor;
+  /** @type {HTMLElement | undefined} */
+  let box;
+  /** @type {{element: Element, offset: number} | null} */
+  let place = null;
+  let lastTop = 0;
+
+  /** @param {Element} element */
+  const offsetOf = (element) => /** @type {HTMLElement} */ (element).offsetTop;
+
+  /** @param {HTMLElement} box */
+  function notePlace(box) {
+    const messages = box.getElementsByClassName("message");
+    let [low, high] = [0, messages.length - 1];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (offsetOf(messages[middle]) <= box.scrollTop) low = middle;
+      else high = middle - 1;
+    }
+    // The one below, since a message that is partly above the view may still change its height.
+    const below = messages[low + 1];
+    const element =
+      below && offsetOf(below) < box.scrollTop + box.clientHeight ? below : messages[low];
+    place = element ? { element, offset: offsetOf(element) } : null;
+    lastTop = box.scrollTop;
+  }
+
+  function settle() {
+    if (!box || !transcript.messages) return;
+    const target = sought && box.querySelector(`.message[data-id="${sought}"]`);
+    sought = null;
+    if (target) {
+      box.scrollTop = offsetOf(target) - box.clientHeight / 4;
+      place = { element: target, offset: offsetOf(target) };
+    } else if (position.atEnd) {
+      box.scrollTop = box.scrollHeight;
+    } else if (place?.element.isConnected && offsetOf(place.element) !== place.offset) {
+      box.scrollTop += offsetOf(place.element) - place.offset;
+      place.offset = offsetOf(place.element);
+    }
+    lastTop = box.scrollTop;
+    loadNearEdges(box);
+  }
+
+  /** @param {HTMLElement} box */
+  function loadNearEdges({ scrollTop, scrollHeight, clientHeight }) {
+    if (transcript.error) return;
+    if (scrollTop < NEAR_EDGE) transcript.extend("older");
+    if (scrollHeight - scrollTop - clientHeight < NEAR_EDGE) transcript.extend("newer");
+  }
+
+  const resized = new ResizeObserver(settle);
+
+  return {
+    position,
+
+    /** @param {Element} [element] */
+    mount(element) {
+      resized.disconnect();
+      box = /** @type {HTMLElement | undefined} */ (element);
+      if (box?.firstElementChild)
+        [box, box.firstElementChild].forEach((each) => resized.observe(each));
+    },
+
+    onScroll() {
+      if (!box || box.scrollTop === lastTop) return;
+      const isNearEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END;
+      if (isNearEnd || box.scrollTop < lastTop)
+        position.atEnd = isNearEnd && !transcript.cursors.newer;
+      // Messages may have come in above since the last frame, and are not yet made up for.
+      if (place?.element.isConnected && offsetOf(place.element) !== place.offset) settle();
+      notePlace(box);
+      loadNearEdges(box);
+    },
+
+    async toEnd() {
+      transcript.anchor = null;
+      if (transcript.cursors.newer) await transcript.reload();
+      position.atEnd = true;
+      settle();
+    },
+  };
+}
+
+/** @typedef {ReturnType<typeof createScrolling>} Scrolling */

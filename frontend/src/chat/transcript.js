@@ -1,0 +1,147 @@
+// A window onto one session's messages, kept current by events.
+
+import { api, query } from "../api.js";
+import { followFrom, on } from "../events.js";
+import { coalesced } from "../remote.js";
+import { cachedSession } from "../sessions/lists.js";
+import { local, redraw } from "../store.js";
+import { merged, withDelta, withMessage } from "./message-list.js";
+
+const FIRST_PAGE = 30;
+const LATER_PAGES = 16;
+
+export class Transcript {
+  /** @type {Message[] | null} */
+  messages = null;
+  /** @type {unknown} */
+  error = null;
+  deleted = false;
+  /** @type {{older: string | null, newer: string | null}} */
+  cursors = { older: null, newer: null };
+  /** @type {number | null} The message that the window is opened around, if not the newest. */
+  anchor = null;
+  /** @type {number | null} The message being edited. */
+  editing = null;
+  /** Events up to this one are already in what was fetched. */
+  fetchedAt = Infinity;
+  extending = false;
+  frame = 0;
+
+  /**
+   * @param {string} id
+   * @param {AbortSignal} signal
+   */
+  constructor(id, signal) {
+    this.id = id;
+    this.signal = signal;
+    this.path = `/sessions/${encodeURIComponent(id)}`;
+    this.session = cachedSession(id) ?? null;
+    this.reload = coalesced(() => this.fetchWindow());
+
+    this.listen("session", (session) => Object.assign(this, { session, deleted: false }));
+    this.listen("session_deleted", () => (this.deleted = true));
+    this.listen("transcript", this.reload);
+    this.listen("message", (message) => {
+      this.messages &&= withMessage(this.messages, message, !this.cursors.newer);
+    });
+    this.listen("delta", (delta) => (this.messages &&= withDelta(this.messages, "text", delta)));
+    this.listen(
+      "reasoning",
+      (delta) => (this.messages &&= withDelta(this.messages, "reasoning", delta)),
+    );
+    on("reload", this.reload, signal);
+  }
+
+  /**
+   * However many events come in one frame, the page is drawn once.
+   * @param {string} name
+   * @param {(data: any) => unknown} apply
+   */
+  listen(name, apply) {
+    /** @type {(data: any, cursor: number) => void} */
+    const handle = (data, cursor) => {
+      if ((data.session_id ?? data.id) !== this.id || cursor <= this.fetchedAt) return;
+      apply(data);
+      cancelAnimationFrame(this.frame);
+      this.frame = requestAnimationFrame(redraw);
+    };
+    on(name, handle, this.signal);
+  }
+
+  /** @param {Record<string, string | number | null>} where */
+  fetchPage(where) {
+    return api.get(`${this.path}/messages${query(where)}`, { signal: this.signal });
+  }
+
+  async fetchWindow() {
+    try {
+      const page = await this.fetchPage({ limit: FIRST_PAGE, around: this.anchor });
+      this.session = page.session;
+      this.messages = page.messages;
+      this.cursors = { older: page.next_cursor, newer: page.newer_cursor };
+      this.fetchedAt = page.event_cursor;
+      this.error = null;
+      if (!this.signal.aborted) followFrom(page.event_cursor, this.id);
+    } catch (error) {
+      this.error = error;
+    }
+    redraw();
+  }
+
+  /** @param {"older" | "newer"} side */
+  async extend(side) {
+    const cursor = this.cursors[side];
+    if (!cursor || this.extending) return;
+    this.extending = true;
+    try {
+      const page = await this.fetchPage({
+        limit: LATER_PAGES,
+        [side === "older" ? "cursor" : "after"]: cursor,
+      });
+      if (cursor !== this.cursors[side]) return;
+      this.messages = merged(this.messages ?? [], page.messages);
+      this.cursors[side] = side === "older" ? page.next_cursor : page.newer_cursor;
+      this.error = null;
+      if (side === "newer" && !page.newer_cursor) followFrom(page.event_cursor, this.id);
+    } catch (error) {
+      this.error = error;
+    } finally {
+      this.extending = false;
+      redraw();
+    }
+  }
+
+  /**
+   * Open the window at a message, or at the end.
+   * @param {number | null} messageId
+   */
+  async goTo(messageId) {
+    this.anchor = messageId;
+    await this.reload();
+  }
+
+  /** @param {number} messageId */
+  async showBranch(messageId) {
+    this.anchor = messageId;
+    await api.post(`${this.path}/branch`, { message_id: messageId });
+    await this.reload();
+  }
+
+  /** @param {SessionChoices} changes */
+  async change(changes) {
+    this.session = await api.patch(this.path, changes);
+    redraw();
+  }
+}
+
+/**
+ * For use inside a view.
+ * @param {string} id
+ * @param {number | null} [around]
+ */
+export const transcriptOf = (id, around = null) =>
+  local(`transcript ${id} ${around}`, (signal) => {
+    const transcript = new Transcript(id, signal);
+    transcript.goTo(around);
+    return { transcript };
+  }).transcript;

@@ -1,0 +1,44 @@
+// What the palette can do besides finding things.
+
+import { profileAvatar } from "../profiles/marks.js";
+import { navigate, pathTo, switchProfile } from "../router.js";
+import { openShortcutSheet, startSession } from "../shell/shortcuts.js";
+import { PLACES } from "../shell/sidebar.js";
+import { setTheme, THEMES } from "../shell/theme.js";
+import { state } from "../store.js";
+import { icon } from "../ui/icon.js";
+import { openQuickChat } from "./quick-chat.js";
+
+/** @import { PickerItem } from "../ui/picker.js" */
+
+/** @type {(group: string, label: string, picture: string, run: () => unknown, keywords?: string) => PickerItem} */
+const command = (group, label, picture, run, keywords) => ({
+  group,
+  label,
+  keywords,
+  lead: icon(picture),
+  value: run,
+});
+
+/** @returns {PickerItem[]} */
+export const commands = () => [
+  command("Actions", "New session", "square-pen", startSession, "chat"),
+  command("Actions", "Quick chat under a profile…", "zap", openQuickChat, "ask"),
+  command("Actions", "New profile", "user-plus", () => navigate(pathTo("new-profile"))),
+  command("Actions", "Keyboard shortcuts", "keyboard", openShortcutSheet, "help"),
+  ...state.profiles
+    .filter(({ name }) => name !== state.profile)
+    .map(({ name }) => ({
+      group: "Profiles",
+      label: `Switch to ${name}`,
+      keywords: "profile",
+      lead: profileAvatar(name),
+      value: () => switchProfile(name),
+    })),
+  ...Object.entries(PLACES).map(([place, { label, icon }]) =>
+    command("Go to", label, icon, () => navigate(pathTo(place)), "go to open"),
+  ),
+  ...THEMES.map(({ name, label, icon }) =>
+    command("Theme", label, icon, () => setTheme(name), "theme"),
+  ),
+];

@@ -1,0 +1,57 @@
+// Ask something under any profile, without switching to it.
+
+import { html } from "lit-html";
+import { api } from "../api.js";
+import { profileAvatar, profileItems } from "../profiles/marks.js";
+import { navigate, pathTo } from "../router.js";
+import { observed, state } from "../store.js";
+import { openForm } from "../ui/dialog.js";
+import { field, textField } from "../ui/fields.js";
+import { openPicker, pickerTrigger } from "../ui/picker.js";
+
+/** @param {KeyboardEvent} event */
+function submitOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  /** @type {HTMLTextAreaElement} */ (event.target).form?.requestSubmit();
+}
+
+export async function openQuickChat() {
+  /** @type {{quick_chat: string[]}} */
+  const { quick_chat: recent } = await api.get("/recent-profiles");
+  const preferred = [...recent, state.profile];
+  const rank = (/** @type {Profile} */ { name, ready }) =>
+    (ready ? 0 : 100) + (preferred.includes(name) ? preferred.indexOf(name) : preferred.length);
+  const profiles = state.profiles.toSorted((a, b) => rank(a) - rank(b));
+  const form = observed({ profile: profiles[0].name, text: "" });
+
+  /** @param {HTMLElement} anchor */
+  const chooseProfile = (anchor) =>
+    openPicker(anchor, "Profile", () => ({
+      label: "Search profiles",
+      items: profileItems(form.profile, profiles),
+      onPick: (name) => (form.profile = name),
+    }));
+
+  const session = await openForm({
+    title: "Quick chat",
+    action: "Send",
+    valid: () => Boolean(form.text.trim()),
+    submit: () => api.post("/quick-chat", { profile: form.profile, prompt: form.text }),
+    view: () =>
+      html`${field(
+          { label: "Profile" },
+          pickerTrigger({
+            label: "Profile",
+            content: html`${profileAvatar(form.profile)}<span class="truncate"
+                >${form.profile}</span
+              >`,
+            onClick: chooseProfile,
+          }),
+        )}
+        <div @keydown=${submitOnEnter}>
+          ${textField({ label: "Message", rows: 3, autofocus: true, required: true, value: form.text, onInput: (text) => (form.text = text) })}
+        </div>`,
+  });
+  if (session) await navigate(pathTo("s", session.id));
+}

@@ -1,0 +1,134 @@
+// Everything that waits for a person, across all profiles.
+
+import { html, nothing } from "lit-html";
+import { repeat } from "lit-html/directives/repeat.js";
+import { api, query } from "../api.js";
+import { dateTime, relativeTime } from "../format.js";
+import { profileChip } from "../profiles/marks.js";
+import { remote } from "../remote.js";
+import { pathUnder } from "../router.js";
+import { local, profileNamed, state } from "../store.js";
+import { button } from "../ui/button.js";
+import { page } from "../ui/layout.js";
+import { badge, emptyState, loaded } from "../ui/states.js";
+import { canNotify, notificationsOn, toggleNotifications } from "./alerts.js";
+import { approvalPrompt, decide, refuse } from "./approval.js";
+
+/** @type {Record<string, () => View>} */
+const KINDS = {
+  approval: () => badge("Approval", { kind: "warning", icon: "hand" }),
+  gate: () => badge("Review", { kind: "info", icon: "flag" }),
+  failure: () => badge("Failed", { kind: "danger", icon: "circle-x" }),
+  budget: () => badge("Budget", { kind: "warning", icon: "coins" }),
+};
+
+/**
+ * Under the item's own profile, which is where its settings, schedules and sessions are.
+ * @type {(item: InboxItem, ...segments: string[]) => string}
+ */
+const pathOf = ({ profile }, ...segments) =>
+  pathUnder(profileNamed(profile)?.name ?? state.profile, ...segments);
+
+/** @param {InboxItem} item */
+function source(item) {
+  const { task_id, session_id, detail } = item;
+  if (task_id) return { label: "Open the task", href: pathOf(item, "board", "task", task_id) };
+  if (session_id) return { label: "Open the session", href: pathOf(item, "s", session_id) };
+  return detail.schedule_id
+    ? { label: "Open the schedules", href: pathOf(item, "schedules") }
+    : null;
+}
+
+/** @param {InboxItem} item */
+function actions(item) {
+  if (item.kind === "gate") {
+    return [
+      button({
+        label: "Approve",
+        kind: "primary",
+        onClick: () => decide(item, { decision: "allow" }),
+      }),
+      button({ label: "Reject", onClick: () => refuse(item, "Reject") }),
+    ];
+  }
+  const retry = () => api.post(`/sessions/${item.session_id}/retry`, {}, { profile: item.profile });
+  return [
+    item.kind === "budget"
+      ? button({ label: "Change the budget", href: `${pathOf(item, "settings")}?field=budget` })
+      : nothing,
+    item.run_id && item.session_id
+      ? button({ label: "Retry", icon: "refresh-cw", onClick: retry })
+      : nothing,
+    button({ label: "Dismiss", onClick: () => api.delete(`/inbox/${item.id}`) }),
+  ];
+}
+
+/** @param {InboxItem} item */
+function itemView(item) {
+  const { kind, title, detail, created_at } = item;
+  const link = source(item);
+  const explanation = detail.error ?? detail.text ?? detail.summary;
+  return html`<article
+    class="inbox-item card stack tight"
+    data-testid="inbox-item"
+    data-id=${item.id}
+  >
+    <div class="row">
+      ${KINDS[kind]?.() ?? badge(kind, { icon: "info" })}
+      ${kind === "approval" ? nothing : profileChip(item.profile)}
+      <span class="meta grow truncate" title=${dateTime(created_at)}
+        >${relativeTime(created_at)}</span
+      >
+      ${link && button({ ...link, icon: "arrow-up-right", kind: "ghost", small: true, iconOnly: state.phone })}
+    </div>
+    <h2>${title}</h2>
+    ${
+      kind === "approval"
+        ? approvalPrompt(item)
+        : html`${explanation && html`<p class="muted">${explanation}</p>`}
+            <div class="approval-actions">${actions(item)}</div>`
+    }
+  </article>`;
+}
+
+const nothingWaits = () =>
+  emptyState({
+    icon: "inbox",
+    title: "Nothing needs you",
+    text: "Approvals, reviews, failed runs and spent budgets from every profile gather here.",
+  });
+
+/**
+ * @param {string | null} cursor
+ * @returns {View}
+ */
+function itemsFrom(cursor, number = 0) {
+  const inbox = remote(`/inbox${query({ cursor, limit: 20 })}`, { on: ["inbox"] });
+  const shown = local("inbox", () => ({ pages: 1 }));
+  return loaded(
+    inbox,
+    (/** @type {{items: InboxItem[], next_cursor: string | null}} */ { items, next_cursor }) => {
+      if (!items.length && !cursor) return nothingWaits();
+      const more = () =>
+        number + 1 < shown.pages
+          ? itemsFrom(next_cursor, number + 1)
+          : button({ label: "Show older", onClick: () => shown.pages++ });
+      return html`${repeat(items, ({ id }) => id, itemView)}${next_cursor ? more() : nothing}`;
+    },
+  );
+}
+
+const notificationsButton = () =>
+  button({
+    label: notificationsOn() ? "Notifications on" : "Notify me",
+    icon: notificationsOn() ? "bell" : "bell-off",
+    kind: "ghost",
+    pressed: notificationsOn(),
+    onClick: toggleNotifications,
+  });
+
+export const view = () =>
+  page(
+    { title: "Inbox", actions: canNotify() ? notificationsButton() : nothing },
+    html`<div class="stack">${itemsFrom(null)}</div>`,
+  );

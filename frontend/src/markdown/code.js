@@ -1,0 +1,86 @@
+import { html } from "lit-html";
+import { guard } from "lit-html/directives/guard.js";
+import { coalesced } from "../remote.js";
+import { loadStyles } from "../styles.js";
+import { component } from "../ui/component.js";
+import { copyButton } from "../ui/copy.js";
+import { chunksOf } from "./code-chunks.js";
+
+await loadStyles("markdown");
+
+const LONGEST_HIGHLIGHTED = 300_000;
+
+/** @type {Worker | undefined} */
+let worker;
+let painting = Promise.resolve();
+
+/** @type {(code: string, language: string) => Promise<string[]>} */
+function highlight(code, language) {
+  worker ??= new Worker(new URL("highlighter.js", import.meta.url), { type: "module" });
+  const { port1, port2 } = new MessageChannel();
+  worker.postMessage({ code, language: language.toLowerCase() }, [port2]);
+  return new Promise((resolve) => (port1.onmessage = ({ data }) => resolve(data)));
+}
+
+/** Blocks take turns, one chunk a frame, so that colouring a long answer is never one long task. */
+const turnToPaint = () =>
+  (painting = painting.then(
+    () => new Promise((resolve) => requestAnimationFrame(() => resolve())),
+  ));
+
+/**
+ * The colours may be a moment behind the text; what they do not cover yet is plain.
+ * @param {string} text
+ * @param {string} [colours]
+ */
+function chunkElement(text, colours = "[]") {
+  const chunk = document.createElement("span");
+  let covered = 0;
+  for (const [run, className] of JSON.parse(colours)) {
+    if (!text.startsWith(run, covered)) break;
+    covered += run.length;
+    if (!className) chunk.append(run);
+    else
+      chunk.append(Object.assign(document.createElement("span"), { className, textContent: run }));
+  }
+  chunk.append(text.slice(covered));
+  return chunk;
+}
+
+/** Highlighted code with a copy button. The language may be a file's extension. */
+export const codeBlock = component((refresh) => {
+  let wanted = { code: "", language: "" };
+  let chunks = [""];
+  /** @type {string[]} */
+  const colours = [];
+
+  const colour = coalesced(async () => {
+    const { code, language } = wanted;
+    const fresh =
+      language && code.length < LONGEST_HIGHLIGHTED ? await highlight(code, language) : [];
+    for (let index = 0; index < Math.max(fresh.length, colours.length); index++) {
+      if (colours[index] === fresh[index]) continue;
+      await turnToPaint();
+      colours[index] = fresh[index];
+      refresh();
+    }
+  });
+
+  /** @type {(code: string, language?: string) => View} */
+  return (code, language = "") => {
+    if (code !== wanted.code || language !== wanted.language) {
+      wanted = { code, language };
+      chunks = chunksOf(code);
+      colour();
+    }
+    const content = chunks.map((text, index) =>
+      guard([text, colours[index]], () => chunkElement(text, colours[index])),
+    );
+    return html`<div class="code-block">
+      <div class="code-header">
+        <span class="truncate">${language || "text"}</span>${copyButton(code, "Copy code")}
+      </div>
+      <pre tabindex="0" role="group" aria-label="Code"><code>${content}</code></pre>
+    </div>`;
+  };
+});

@@ -1,0 +1,98 @@
+// What a person can do to sessions. The lists follow from the events that each change sends.
+
+import { api } from "../api.js";
+import { plural } from "../format.js";
+import { navigate, pathTo } from "../router.js";
+import { state } from "../store.js";
+import { askText } from "../ui/dialog.js";
+import { openMenu } from "../ui/menu.js";
+import { toast } from "../ui/toast.js";
+import { openProjectPicker } from "./projects.js";
+
+const BULK_LIMIT = 1000;
+
+/** @type {(ids: string[], action: string, more?: object) => Promise<void>} */
+async function bulk(ids, action, more = {}) {
+  for (let start = 0; start < ids.length; start += BULK_LIMIT) {
+    await api.post("/sessions/bulk", {
+      ids: ids.slice(start, start + BULK_LIMIT),
+      action,
+      ...more,
+    });
+  }
+}
+
+/** @type {(done: string, ids: string[], opposite: string) => void} */
+const offerUndo = (done, ids, opposite) =>
+  toast(`${done} ${plural(ids.length, "session")}`, {
+    action: { label: "Undo", run: () => bulk(ids, opposite) },
+  });
+
+/** @type {(ids: string[], archived: boolean) => Promise<void>} */
+export async function setArchived(ids, archived) {
+  await bulk(ids, archived ? "archive" : "unarchive");
+  offerUndo(archived ? "Archived" : "Unarchived", ids, archived ? "unarchive" : "archive");
+}
+
+/** @param {string[]} ids */
+export async function remove(ids) {
+  await bulk(ids, "delete");
+  offerUndo("Deleted", ids, "restore");
+  if (state.route.section === "s" && ids.includes(state.route.rest[0])) await navigate(pathTo());
+}
+
+/** @type {(anchor: HTMLElement, sessions: Session[], moved?: () => void) => void} */
+export const moveToProject = (anchor, sessions, moved) =>
+  openProjectPicker(anchor, sessions, async (project_id) => {
+    await bulk(
+      sessions.map(({ id }) => id),
+      "move",
+      { project_id },
+    );
+    moved?.();
+  });
+
+/** @param {Session} session */
+const rename = ({ id, title }) =>
+  askText({
+    title: "Rename session",
+    label: "Title",
+    action: "Rename",
+    value: title,
+    submit: (title) => api.patch(`/sessions/${id}`, { title }),
+  });
+
+/** @type {(session: Session, format: string) => void} */
+function download({ id }, format) {
+  const href = `/api/sessions/${id}/export?format=${format}`;
+  Object.assign(document.createElement("a"), { href, download: "" }).click();
+}
+
+/**
+ * @param {HTMLElement} anchor
+ * @param {Session} session
+ * @param {import("../ui/menu.js").MenuItems} [more]
+ */
+export function openSessionMenu(anchor, session, more = []) {
+  const { id, pinned, archived } = session;
+  openMenu(anchor, "Session", [
+    { label: "Rename", icon: "pencil", run: () => rename(session) },
+    {
+      label: pinned ? "Unpin" : "Pin",
+      icon: pinned ? "pin-off" : "pin",
+      run: () => api.patch(`/sessions/${id}`, { pinned: !pinned }),
+    },
+    { label: "Move to project…", icon: "layers", run: () => moveToProject(anchor, [session]) },
+    ...more,
+    "divider",
+    { label: "Export as Markdown", icon: "download", run: () => download(session, "markdown") },
+    { label: "Export as JSON", icon: "download", run: () => download(session, "json") },
+    "divider",
+    {
+      label: archived ? "Unarchive" : "Archive",
+      icon: archived ? "archive-restore" : "archive",
+      run: () => setArchived([id], !archived),
+    },
+    !session.task_id && { label: "Delete", icon: "trash", danger: true, run: () => remove([id]) },
+  ]);
+}

@@ -1,0 +1,84 @@
+// The lists behind the sidebar: the two in the store, and one fetched while a filter is set.
+
+import { api, query } from "../api.js";
+import { followFrom, on } from "../events.js";
+import { local, state, update } from "../store.js";
+import { without, withNextPage, withSession } from "./ordering.js";
+
+const PAGE_SIZE = 100;
+const UNFILTERED = { project: null, archived: false };
+
+/** @param {(page: SessionPage, filter: SessionFilter) => SessionPage} change */
+function changeLists(change) {
+  update({
+    lists: {
+      profile: change(state.lists.profile, { ...UNFILTERED, profile: state.profile }),
+      all: change(state.lists.all, { ...UNFILTERED, profile: null }),
+    },
+  });
+}
+
+/** @param {Session} session */
+export const remember = (session) =>
+  changeLists((page, filter) => withSession(page, session, filter));
+
+on("session", remember);
+on("session_deleted", ({ id }) => changeLists((page) => without(page, id)));
+
+/** @param {string} id */
+export const cachedSession = (id) =>
+  [state.lists.profile, state.lists.all]
+    .map(({ sessions }) => sessions.find((session) => session.id === id))
+    .find(Boolean);
+
+/**
+ * The list on show. For use inside a view.
+ * @returns {{page: SessionPage | null, error: unknown, loadMore: () => void}}
+ */
+export function shownList() {
+  const { scope, profile } = state;
+  const { project, archived } = state.filter;
+  const isFiltered = project !== null || archived;
+  const filter = { project, archived, profile: scope === "all" ? null : profile };
+
+  const list = local(`sessions ${JSON.stringify(filter)}`, (signal) => {
+    if (isFiltered) {
+      /** @param {(page: SessionPage) => SessionPage} change */
+      const keep = (change) => (list.page &&= change(list.page));
+      on("session", (session) => keep((page) => withSession(page, session, filter)), signal);
+      on("session_deleted", ({ id }) => keep((page) => without(page, id)), signal);
+      on("reload", () => load(null), signal);
+      queueMicrotask(() => load(null));
+    }
+    const page = /** @type {SessionPage | null} */ (null);
+    return { page, error: /** @type {unknown} */ (null), loading: false, signal };
+  });
+  const current = () => (isFiltered ? list.page : state.lists[scope]);
+
+  /** @param {string | null} cursor */
+  async function load(cursor) {
+    list.loading = true;
+    try {
+      const where = query({ scope, archived, project_id: project, cursor, limit: PAGE_SIZE });
+      const next = await api.get(`/sessions${where}`, { profile, signal: list.signal });
+      const before = current();
+      if (list.signal.aborted || (cursor && cursor !== before?.next_cursor)) return;
+      const page = cursor && before ? withNextPage(before, next) : next;
+      if (isFiltered) list.page = page;
+      else update({ lists: { ...state.lists, [scope]: page } });
+      list.error = null;
+      followFrom(next.event_cursor);
+    } catch (error) {
+      list.error = error;
+    } finally {
+      list.loading = false;
+    }
+  }
+
+  function loadMore() {
+    const page = current();
+    if (!list.loading && (!page || page.next_cursor)) load(page?.next_cursor ?? null);
+  }
+
+  return { page: current(), error: list.error, loadMore };
+}

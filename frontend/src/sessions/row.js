@@ -1,0 +1,79 @@
+import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
+import { profileChip } from "../profiles/marks.js";
+import { pathTo } from "../router.js";
+import { state } from "../store.js";
+import { icon, spinner } from "../ui/icon.js";
+import { openSessionMenu } from "./actions.js";
+import { titleOf } from "./ordering.js";
+
+/** @type {(label: string, picture: View) => View} */
+const mark = (label, picture) =>
+  html`<span class="session-mark" role="img" aria-label=${label} title=${label}>${picture}</span>`;
+
+/** @param {Session} session */
+function marks({ run_status, task_id, schedule_id }) {
+  if (run_status === "waiting_for_approval")
+    return mark("Needs approval", icon("hand", "warning-text"));
+  if (run_status === "running") return mark("Running", spinner());
+  if (run_status === "queued") return mark("Queued", icon("clock"));
+  if (task_id) return mark("Of a task", icon("square-kanban"));
+  return schedule_id ? mark("Of a schedule", icon("calendar-clock")) : nothing;
+}
+
+/**
+ * @param {Session} session
+ * @param {import("./selection.js").Selection} selection
+ */
+export function sessionRow(session, selection) {
+  const { id } = session;
+  const title = titleOf(session);
+  const isOpen = state.route.section === "s" && state.route.rest[0] === id;
+  const content = html`<span class="grow truncate">${title}</span>${marks(session)}
+    ${state.scope === "all" && session.profile ? profileChip(session.profile) : nothing}`;
+
+  /** @param {MouseEvent} event */
+  function selectWithShift(event) {
+    if (!event.shiftKey) return;
+    event.preventDefault();
+    selection.toggle(id, true);
+  }
+
+  /** @param {MouseEvent & {currentTarget: HTMLElement}} event */
+  const openActions = ({ currentTarget }) =>
+    openSessionMenu(currentTarget, session, [
+      { label: "Select", icon: "square-check", run: () => selection.toggle(id) },
+    ]);
+
+  return html`<div
+    class="session-row ${isOpen ? "open" : ""}"
+    data-testid="session-row"
+    data-id=${id}
+  >
+    ${
+      selection.active
+        ? html`<label>
+            <input
+              type="checkbox"
+              .checked=${live(selection.has(id))}
+              @click=${(/** @type {MouseEvent} */ event) => selection.toggle(id, event.shiftKey)}
+            />${content}
+          </label>`
+        : html`<a
+              href=${pathTo("s", id)}
+              title=${title}
+              aria-current=${isOpen ? "page" : nothing}
+              @click=${selectWithShift}
+              >${content}</a
+            >
+            <button
+              class="button ghost icon-only small"
+              aria-label="Actions for ${title}"
+              aria-haspopup="menu"
+              @click=${openActions}
+            >
+              ${icon("ellipsis")}
+            </button>`
+    }
+  </div>`;
+}
