@@ -113,8 +113,8 @@ class Client:
         return self.get(f"/runs/{run_id}")
 
     def inbox(self, session, kind=None):
-        items = self.get("/inbox", limit=500)["items"]
-        return [i for i in items if i["session_id"] == _id(session) and kind in (None, i["kind"])]
+        items = self.get("/inbox", session_id=_id(session))["items"]
+        return [item for item in items if kind in (None, item["kind"])]
 
     def approval(self, session):
         """Wait for this session to ask for an approval, and return the inbox item."""

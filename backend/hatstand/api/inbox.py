@@ -13,6 +13,10 @@ from hatstand.runtimes.protocol import Verdict
 blueprint = Blueprint("inbox", __name__)
 
 
+class InboxQuerySchema(PageQuery):
+    session_id = text(200)
+
+
 class DecisionSchema(Schema):
     decision = fields.String(required=True, validate=validate.OneOf(["allow", "deny"]))
     scope = fields.String(load_default="once", validate=validate.OneOf(["once", "session"]))
@@ -20,7 +24,7 @@ class DecisionSchema(Schema):
 
 
 @blueprint.get("/inbox")
-@blueprint.arguments(PageQuery, location="query")
+@blueprint.arguments(InboxQuerySchema, location="query")
 @blueprint.response(200, shape(InboxPage))
 def read_inbox(query: dict[str, Any]) -> InboxPage:
     """What needs a person, across all profiles, newest first."""

@@ -56,13 +56,14 @@ class Inbox:
         row = self._db.read().execute("SELECT count(*) FROM inbox WHERE decision IS NULL")
         return int(row.fetchone()[0])
 
-    def page(self, limit: int = 50, cursor: str | None = None) -> InboxPage:
+    def page(self, limit: int = 50, cursor: str | None = None, session_id: str | None = None) -> InboxPage:
         """Newest first."""
-        before = decode_cursor(cursor, 2) if cursor else (float("inf"), "")
+        moment, item_id = decode_cursor(cursor, 2) if cursor else (float("inf"), "")
+        of_session = "AND session_id = :session" if session_id else ""
         rows = self._db.read().execute(
-            "SELECT * FROM inbox WHERE decision IS NULL AND (created_at, id) < (?, ?)"
-            " ORDER BY created_at DESC, id DESC LIMIT ?",
-            (*before, limit + 1),
+            "SELECT * FROM inbox WHERE decision IS NULL AND (created_at, id) < (:moment, :id)"
+            f" {of_session} ORDER BY created_at DESC, id DESC LIMIT :limit",
+            {"moment": moment, "id": item_id, "session": session_id, "limit": limit + 1},
         )
         items = [_from_row(row) for row in rows.fetchall()]
         return InboxPage(*cut_page(items, limit, lambda i: (i.created_at, i.id)), self.count())
