@@ -8,7 +8,7 @@ from acp import RequestError
 
 from hatstand.errors import Conflict
 from hatstand.runtimes.acp import mcp_servers
-from hatstand.runtimes.acp.controls import MODE, Controls
+from hatstand.runtimes.acp.controls import MODE, MODEL, Controls
 from hatstand.runtimes.acp.launch import Launch
 from hatstand.runtimes.acp.limits import Limits
 from hatstand.runtimes.acp.link import Link, Refused, SignInNeeded
@@ -55,6 +55,10 @@ class Agent:
     @property
     def takes_system_prompt(self) -> bool:
         return self.ability("sessionCapabilities").get("systemPrompt") is not None
+
+    def model_label(self, asked: str | None) -> str | None:
+        """The model that answers, as the profile or else the agent names it."""
+        return asked if self.launch.wired_to else self.controls[MODEL].current
 
     async def start(self) -> None:
         self._link = await Link.start(self.launch, self._handle)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from hatstand.profiles.memory import read_persona
 from hatstand.runtimes.acp import prompts
 from hatstand.runtimes.acp.agent import Agent
 from hatstand.runtimes.acp.controls import MODE, MODEL, Control
@@ -20,6 +19,7 @@ from hatstand.runtimes.acp.tool_server import ToolServer
 from hatstand.runtimes.protocol import Host, RunFailed, Turn
 from hatstand.sessions.parts import text_of
 from hatstand.sessions.records import Message
+from hatstand.storage.files import read_text
 
 _CUT_SHORT = {
     "max_tokens": "The answer stops here because the model reached its limit of tokens.",
@@ -48,7 +48,7 @@ class Conversation:
         self, turn: Turn, host: Host, shell: Mapping[str, str], limits: Limits, tools: ToolServer
     ) -> None:
         self._turn, self._host, self._limits, self._tools = turn, host, limits, tools
-        self._persona = read_persona(turn.profile).strip()
+        self._persona = read_text(turn.profile.folder / "SOUL.md").strip()
         self._launch: Launch = plan_launch(
             turn.profile, shell, turn.workspace, turn.model, turn.provider, tools.port
         )
@@ -71,7 +71,7 @@ class Conversation:
             notices = await self._start(agent)
         agent.ready = False
         notices += await steer(agent, turn)
-        self._host.begin_message(turn.model or agent.controls[MODEL].current)
+        self._host.begin_message(agent.model_label(turn.model))
         for notice in notices:
             if notice not in agent.told:
                 agent.told.add(notice)
@@ -86,7 +86,7 @@ class Conversation:
         try:
             reason = text((await agent.prompt(blocks, relay)).get("stopReason"))
         finally:
-            model = turn.model or agent.controls[MODEL].current or agent.launch.preset.name
+            model = agent.model_label(turn.model) or agent.launch.preset.name
             if usage := agent.meter.settle(agent.last_reply, model):
                 host.used(usage)
             self._save(agent)

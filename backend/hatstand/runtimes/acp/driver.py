@@ -1,6 +1,5 @@
 """Runs external agents. Apart from `runtime`, because it imports the protocol's slow library."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -23,7 +22,6 @@ from hatstand.runtimes.acp.tool_server import ToolServer
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import Host, RunFailed, StartFailed, Turn
 
-log = logging.getLogger(__name__)
 
 
 class Driver:
@@ -45,8 +43,11 @@ class Driver:
                 seat.keep &= seat.agent is not None and seat.agent.usable
         self._learn(turn.profile, needs_sign_in=False)
 
-    async def probe(self, profile: Profile, model: str | None, provider: str | None) -> None:
-        """Open a session, with no MCP server and no prompt, to see what it offers."""
+    async def probe(self, profile: Profile, model: str | None, provider: str | None) -> str | None:
+        """Open a session, with no MCP server and no prompt, to see what it offers.
+
+        Returns why that failed, if it did.
+        """
         async with self.pool.seat(f"probe of {profile.name}", profile.name, nullcontext) as seat:
             seat.keep = False
             try:
@@ -62,7 +63,8 @@ class Driver:
             except SignInNeeded:
                 self._learn(profile, needs_sign_in=True)
             except (RunFailed, HatstandError) as error:
-                log.warning("The agent of %s: %s", profile.name, profile.mask(str(error)))
+                return profile.mask(str(error))
+        return None
 
     async def _converse(self, turn: Turn, host: Host, seat: Seat[Agent]) -> None:
         try:

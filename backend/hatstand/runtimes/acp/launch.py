@@ -16,7 +16,7 @@ from hatstand.runtimes.acp import environment
 from hatstand.runtimes.acp.presets import CUSTOM, Preset, preset_of
 
 _NO_KEY = "no-key-needed"
-_OR_OWN_ACCOUNT = "Choose another provider, or remove it to use the agent's own sign-in."
+_OR_OWN_ACCOUNT = "To use the agent's own sign-in instead, name no provider."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,10 @@ def wired_endpoint(
     """Where a known agent must send its requests. None leaves that to its own sign-in."""
     if preset is CUSTOM or not (provider or names_a_provider(profile)):
         return None
-    endpoint = resolve_endpoint(profile, model, provider)
+    try:
+        endpoint = resolve_endpoint(profile, model, provider)
+    except NotReady as problem:
+        raise NotReady(f"{problem.message} {_OR_OWN_ACCOUNT}", problem.field) from None
     wiring = preset.wiring
     if wiring is None or endpoint.wire not in wiring.dialects:
         problem = f"{preset.name} cannot be pointed at the API of {endpoint.provider}."

@@ -22,6 +22,7 @@ ERROR_BYTES = 8192
 ERROR_LINES = 12
 AUTH_REQUIRED = -32000
 EXIT_SECONDS = 1
+LAST_WORDS_SECONDS = 0.1  # For error lines that are still in the pipe.
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _HELLO = {
@@ -84,6 +85,7 @@ class Link:
         self._pipes = _Pipes(process, launch.profile.mask)
         self._connection = Connection(handler, self._pipes)
         self._errors = b""
+        self.on_error_output: Callable[[bytes], None] = lambda chunk: None
         self._reading_errors = asyncio.create_task(self._read_errors())
 
     @classmethod
@@ -131,6 +133,7 @@ class Link:
                     raise RunFailed(self._explain(problem))
             return mapping(reply.result())
         except RequestError as error:
+            await asyncio.wait([self._reading_errors], timeout=LAST_WORDS_SECONDS)
             raise self._refusal(error) from error
         except ConnectionError as error:
             raise RunFailed(self._explain(await self._cause_of_ending())) from error
@@ -153,6 +156,7 @@ class Link:
     async def _read_errors(self) -> None:
         assert self._process.stderr
         while chunk := await self._process.stderr.read(2**16):
+            self.on_error_output(chunk)
             self._errors += chunk
             if len(self._errors) > ERROR_BYTES:  # Whole words only: half a key could not be masked.
                 self._errors = b"".join(self._errors[-ERROR_BYTES:].split(None, 1)[1:])
@@ -161,8 +165,7 @@ class Link:
         if not self._pipes.garbage:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._process.wait(), EXIT_SECONDS)
-        # Its last words may still be in the pipe.
-        await asyncio.wait([self._reading_errors], timeout=0.2)
+        await asyncio.wait([self._reading_errors], timeout=LAST_WORDS_SECONDS)
         if self._pipes.garbage:
             return f"wrote something that is not the Agent Client Protocol: {self._pipes.garbage}"
         status = self._process.returncode

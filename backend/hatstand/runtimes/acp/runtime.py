@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,20 @@ RETRY_SECONDS = 60
 DISCOVER_SECONDS = 20
 
 
+@dataclass(frozen=True)
+class _Failure:
+    reason: str
+    version: str
+    until: float
+
+
 class AcpRuntime:
     def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
         self._shell, self._loop, self._bus = profiles.shell, loop, bus
         self._limits = read_limits(profiles.shell)
         self._driver: Driver | None = None
         self._probes: dict[str, asyncio.Task[None]] = {}
-        self._failed_probes: dict[str, tuple[str, float]] = {}  # Profile -> its version, and when.
+        self._failed_probes: dict[str, _Failure] = {}
 
     def choose_model(
         self, profile: Profile, model: str | None, provider: str | None
@@ -80,11 +88,16 @@ class AcpRuntime:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._probe(profile), DISCOVER_SECONDS)
 
-    async def look_again(self, profile: Profile) -> None:
-        """Start the agent now, to see what it offers and whether it is signed in."""
+    async def look_again(self, profile: Profile) -> str | None:
+        """Start the agent now, to see what it offers. Returns why that failed, if it did."""
         knowledge.forget(profile)
         self._failed_probes.pop(profile.name, None)
-        await self._probe(profile)
+        try:
+            await asyncio.wait_for(self._probe(profile), 2 * self._limits.start_seconds)
+        except TimeoutError:
+            return "The agent has not started yet. It may be waiting for other agents to finish."
+        failure = self._failed_probes.get(profile.name)
+        return failure.reason if failure else None
 
     async def prepare(self, profiles: list[Profile]) -> None:
         if profiles:
@@ -126,8 +139,8 @@ class AcpRuntime:
         return self._driver
 
     async def _probe(self, profile: Profile) -> None:
-        version, failed_at = self._failed_probes.get(profile.name, ("", 0))
-        just_failed = version == profile.version and time.monotonic() - failed_at < RETRY_SECONDS
+        failed = self._failed_probes.get(profile.name)
+        just_failed = failed and failed.version == profile.version and time.time() < failed.until
         if just_failed or profile.error or not profile.enabled:
             return
         if profile.name not in self._probes:
@@ -136,9 +149,10 @@ class AcpRuntime:
         await asyncio.wait([self._probes[profile.name]])
 
     async def _probe_once(self, profile: Profile) -> None:
-        await (await self._drive()).probe(profile, *self.choose_model(profile, None, None))
-        if knowledge.recall(profile).version != profile.version:
-            self._failed_probes[profile.name] = profile.version, time.monotonic()
+        driver = await self._drive()
+        if reason := await driver.probe(profile, *self.choose_model(profile, None, None)):
+            retry_at = time.time() + RETRY_SECONDS
+            self._failed_probes[profile.name] = _Failure(reason, profile.version, retry_at)
 
 
 def _preset(profile: Profile) -> Preset:

@@ -29,14 +29,16 @@ async def _choose_model(agent: Agent, turn: Turn) -> str | None:
     wanted = (launch.model if launch.wired_to else turn.model) or control.initial
     # A custom command may well ignore a default that was written for the built-in agent.
     optional = launch.preset is CUSTOM and turn.model == turn.profile.default_model
-    is_unknown = wanted not in control.choices and (control.choices or not control.current)
-    if wanted is None or (optional and turn.model and is_unknown):
-        return wanted and f"{launch.name} does not list the model {wanted}, so it uses its own."
+    notice = None
+    if optional and turn.model and turn.model not in control.choices:
+        notice = f"{launch.name} does not list the model {wanted}, so it uses its own."
+        wanted = control.initial
     try:
-        await agent.choose(MODEL, wanted)
+        if wanted:
+            await agent.choose(MODEL, wanted)
     except Refused as refusal:
         raise RunFailed(f"The model {turn.model or wanted} cannot be used. {refusal}") from None
-    return None
+    return notice
 
 
 async def _choose_mode(agent: Agent, turn: Turn) -> str | None:

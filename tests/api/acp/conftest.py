@@ -1,0 +1,1 @@
+from tests.support.external_agent import scripted  # noqa: F401

@@ -1,0 +1,212 @@
+import json
+import shlex
+
+import pytest
+
+from tests.support.external_agent import command, parts, steps
+from tests.support.server import unique
+
+NOTES = {"command": "notes", "args": ["--all"], "env": {"TOKEN": "${NOTES_TOKEN}"}}
+WIKI = {"url": "http://127.0.0.1:9/mcp", "headers": {"X-Team": "blue"}}
+
+
+def install(folder, program):
+    """Put the scripted agent in `folder` under a known agent's name."""
+    (folder / program).write_text(f'#!/bin/sh\nexec {shlex.join(command("options"))} "$@"\n')
+    (folder / program).chmod(0o755)
+    return {"PATH": f"{folder}:/usr/bin:/bin"}
+
+
+def started_with(profile, **session):
+    profile.ask(profile.new_session(**session), "hi")
+    return profile.agent.starts[-1]["env"]
+
+
+def summary(profile):
+    return profile.get(f"/profiles/{profile.name}")
+
+
+def test_an_agent_gets_its_own_profiles_variables_and_home(scripted, start_server):
+    shell = {
+        "HATSTAND_TOKEN": "the-servers-token-1234",
+        "SHELL_SECRET": "from-the-shell",
+        "LENT": "lent",
+        "XDG_CONFIG_HOME": "/somewhere/personal",
+        "CODEX_HOME": "/somewhere/personal",
+    }
+    server = start_server(env=shell)
+    work = scripted(server=server, env={"CLIENT": "acme"}, config={"inherit_env": ["LENT"]})
+    other, default = scripted(server=server), scripted(server=server, name="default")
+    work_env, other_env, default_env = map(started_with, (work, other, default))
+
+    basics = {"PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "HOME"}
+    assert set(work_env) - basics == {"MODEL_API_KEY", "CLIENT", "LENT"}
+    assert set(other_env) - basics == {"MODEL_API_KEY"}
+    assert set(default_env) - basics == {"MODEL_API_KEY", "SHELL_SECRET", "LENT"}
+    for profile, env in ((work, work_env), (other, other_env), (default, default_env)):
+        assert (env["HOME"], env["MODEL_API_KEY"]) == (str(profile.agent.home), profile.key)
+        assert profile.agent.home.stat().st_mode & 0o777 == 0o700
+
+
+def test_an_edited_key_reaches_the_next_turn(scripted):
+    profile = scripted("load", env={"WORD": "old"})
+    session = profile.new_session()
+    profile.ask(session, "hi")
+    (profile.folder / ".env").write_text("WORD=newer\n")
+    assert profile.ask(session, steps(["shell", "echo $WORD"]))["message"]["text"] == "newer"
+
+
+def test_commits_carry_the_profiles_git_identity(scripted):
+    profile = scripted(config={"git": {"name": "Acme Bot", "email": "bot@acme.test"}})
+    commit = "git init -q && git commit -q --allow-empty -m x && git log --format='%an %ce'"
+    reply = profile.ask(profile.new_session(), steps(["shell", commit]))
+    assert reply["message"]["text"] == "Acme Bot bot@acme.test"
+
+
+def test_two_profiles_sign_in_to_two_accounts_of_one_agent(scripted, server):
+    profiles = {account: scripted("sign-in", "terminal-sign-in") for account in ("acme", "globex")}
+    for account, profile in profiles.items():
+        remedy = f"hatstand login {profile.name}"
+        assert remedy in profile.ask(profile.new_session(), "hi")["run"]["error"]
+        assert summary(profile)["agent"]["sign_in"] == remedy
+        done = server.run("login", profile.name, "--method", "2", input=f"{account}\n")
+        assert done.returncode == 0, done.stderr
+        assert summary(profile)["agent"]["sign_in"] is None
+    for account, profile in profiles.items():
+        reply = profile.ask(profile.new_session(), steps(["tell", "account"]))
+        assert reply["message"]["text"] == account
+
+
+def test_an_agent_that_signs_in_by_itself_is_asked_to(scripted, server):
+    profile = scripted("sign-in")
+    assert profile.post("/agents/check")["agent"]["sign_in"]
+    assert server.run("login", profile.name).returncode == 0
+    assert profile.agent.sent("authenticate") == [{"methodId": "browser"}]
+    assert profile.post("/agents/check")["agent"]["sign_in"] is None
+
+
+def test_login_runs_a_presets_sign_in_or_any_command_in_the_private_home(scripted, server, tmp_path):
+    profile = scripted(config={"runtime": "opencode"}, env=install(tmp_path, "opencode"))
+    assert server.run("login", profile.name, input="acme\n").returncode == 0
+    done = server.run("login", profile.name, "--", "sh", "-c", "cat ~/account; exit 4")
+    assert (done.stdout, done.returncode) == ("acme", 4)
+
+
+def test_login_explains_what_it_cannot_do(scripted, server, work):
+    causes = {work.name: "built-in agent", "nobody": "No profile", scripted().name: "no way"}
+    for name, cause in causes.items():
+        done = server.run("login", name)
+        assert done.returncode == 1
+        assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("runtime", "named"),
+    [
+        ({"type": "acp", "command": ["no-such-agent"]}, "no-such-agent"),
+        ({"preset": "opencode", "prefix": "no-such-shell host"}, "no-such-shell"),
+        ("gemini", "npm install -g @google/gemini-cli"),
+        ("clippy", "“clippy”"),
+    ],
+)
+def test_a_missing_program_makes_the_profile_not_ready(scripted, tmp_path, runtime, named):
+    profile = scripted(config={"runtime": runtime}, env={"PATH": tmp_path})
+    assert not summary(profile)["ready"]
+    assert named in summary(profile)["problem"]
+    path = f"/sessions/{profile.new_session()['id']}/messages"
+    assert profile.refusal("POST", path, text="hi")[0] == 409
+
+
+def test_installed_agents_are_told_from_the_others(make_profile, tmp_path):
+    install(tmp_path, "codex-acp")
+    agents = make_profile(env={"PATH": tmp_path}).get("/agents")["agents"]
+    absent = dict.fromkeys(("claude", "gemini", "opencode", "hermes"))
+    assert {a["id"]: a["path"] for a in agents} == {"codex": f"{tmp_path}/codex-acp", **absent}
+
+
+@pytest.mark.parametrize(
+    ("preset", "program", "variable"),
+    [
+        ("claude", "claude-agent-acp", "CLAUDE_CONFIG_DIR"),
+        ("codex", "codex-acp", "CODEX_HOME"),
+        ("gemini", "gemini", "GEMINI_CLI_HOME"),
+        ("hermes", "hermes-acp", "HERMES_HOME"),
+        ("opencode", "opencode", "HOME"),
+    ],
+)
+def test_each_preset_keeps_its_agent_in_the_private_home(scripted, tmp_path, preset, program, variable):
+    env = {**install(tmp_path, program), variable: "/somewhere/personal"}
+    profile = scripted(config={"runtime": preset}, env=env)
+    assert started_with(profile)[variable].startswith(str(profile.agent.home))
+    agent = summary(profile)["agent"]
+    assert (agent["logo"], agent["containment"]) == (preset, "own_rules")
+
+
+def test_a_known_agent_is_pointed_at_the_provider_that_the_profile_names(scripted, tmp_path, provider):
+    name = unique("wired")
+    model = {"default": "m", "base_url": provider.base_url(name), "key_env": "MODEL_API_KEY"}
+    config = {"runtime": {"command": ["opencode", "acp"]}, "model": model}
+    profile = scripted(name=name, config=config, env=install(tmp_path, "opencode"))
+    env = started_with(profile, model='a/"b"')
+    wired = json.loads(env["OPENCODE_CONFIG_CONTENT"])
+    assert (wired["model"], env["HATSTAND_KEY"]) == ('hatstand/a/"b"', profile.key)
+    assert wired["provider"]["hatstand"]["options"]["baseURL"] == provider.base_url(name)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        ({"base_url": "http://127.0.0.1:9/v1"}, "cannot be pointed"),
+        ({"provider": "anthropic"}, "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_a_named_provider_never_gives_way_to_the_agents_own_account(scripted, tmp_path, model, cause):
+    config = {"runtime": "claude", "model": {"default": "m", **model}}
+    profile = scripted(config=config, env=install(tmp_path, "claude-agent-acp"))
+    assert cause in summary(profile)["problem"]
+
+
+def test_a_prefix_starts_the_agent_elsewhere_with_the_folder_as_that_side_names_it(scripted, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "hop").write_text('#!/bin/sh\nexport HOST="$1" THERE="$2"; shift 2; exec "$@"\n')
+    (tmp_path / "hop").chmod(0o755)
+    runtime = {"prefix": f"{tmp_path}/hop box {{folder}}", "folders": {str(tmp_path): "/srv/code"}}
+    profile = scripted(runtime=runtime)
+    env = started_with(profile, workspace=str(tmp_path / "shop"))
+    assert (env["HOST"], env["THERE"]) == ("box", "/srv/code/shop")
+    assert profile.agent.sent("session/new")[0]["cwd"] == "/srv/code/shop"
+
+
+@pytest.mark.parametrize("speaks_http", [True, False])
+def test_the_profiles_mcp_servers_reach_the_agent(scripted, speaks_http):
+    servers = {"notes": NOTES, "wiki": WIKI, "off": {**NOTES, "enabled": False}}
+    flags = ["http"] if speaks_http else []
+    profile = scripted(*flags, config={"mcp_servers": servers}, env={"NOTES_TOKEN": "t-1"})
+    answer = profile.ask(profile.new_session(), "hi")["message"]
+    given = {each["name"]: each for each in profile.agent.sent("session/new")[0]["mcpServers"]}
+    assert given["notes"] == {**NOTES, "name": "notes", "env": [{"name": "TOKEN", "value": "t-1"}]}
+    assert "off" not in given
+    if speaks_http:
+        assert given["wiki"]["headers"] == [{"name": "X-Team", "value": "blue"}]
+    else:
+        assert "wiki" not in given
+        assert "wiki was left out" in parts(answer, "notice")[0]["text"]
+
+
+def test_the_persona_is_sent_once_and_again_when_it_changes(scripted):
+    profile = scripted("load", files={"SOUL.md": "\ufeffBe terse.\r\n"})
+    session = profile.new_session()
+    profile.ask(session, "one")
+    assert "\nBe terse.\n" in profile.agent.last_prompt
+    profile.ask(session, "two")
+    assert profile.agent.last_prompt == "two"
+    (profile.folder / "SOUL.md").write_text("Be florid.")
+    profile.ask(session, "three")
+    assert "Be florid." in profile.agent.last_prompt
+
+
+def test_the_persona_is_a_system_prompt_where_the_agent_takes_one(scripted):
+    profile = scripted("system-prompt", files={"SOUL.md": "Be terse."})
+    profile.ask(profile.new_session(), "one")
+    assert profile.agent.sent("session/new")[0]["systemPrompt"]["content"][0]["text"] == "Be terse."
+    assert profile.agent.last_prompt == "one"
