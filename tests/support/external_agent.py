@@ -100,7 +100,9 @@ def scripted(make_profile):
 
     def make(*flags, runtime=None, config=None, **options):
         runtime = {"type": "acp", "command": command(*flags), **(runtime or {})}
-        profile = make_profile(config={"model": None, "runtime": runtime, **(config or {})}, **options)
+        profile = make_profile(
+            config={"model": None, "runtime": runtime, **(config or {})}, **options
+        )
         profile.agent = AgentLog(profile)
         made.append(profile)
         return profile

@@ -174,7 +174,7 @@ def load_session(params):
         raise Refusal(-32002, "Resource not found")
     session.update(params, id=params["sessionId"])
     Turn().say("replayed history")
-    return None
+    return
 
 
 def change(name, value):

@@ -87,7 +87,8 @@ def test_an_agent_without_plan_mode_is_not_sent_a_planning_turn(scripted):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"runtime": {"options": {"effort": "high"}}}, {"config": {"reasoning_effort": "high"}}]
+    "settings",
+    [{"runtime": {"options": {"effort": "high"}}}, {"config": {"reasoning_effort": "high"}}],
 )
 def test_the_profiles_options_reach_the_agent(scripted, settings):
     profile = scripted("options", **settings)

@@ -85,7 +85,9 @@ def test_an_agent_that_signs_in_by_itself_is_asked_to(scripted, server):
     assert profile.post("/agents/check")["agent"]["sign_in"] is None
 
 
-def test_login_runs_a_presets_sign_in_or_any_command_in_the_private_home(scripted, server, tmp_path):
+def test_login_runs_a_presets_sign_in_or_any_command_in_the_private_home(
+    scripted, server, tmp_path
+):
     profile = scripted(config={"runtime": "opencode"}, env=install(tmp_path, "opencode"))
     assert server.run("login", profile.name, input="acme\n").returncode == 0
     done = server.run("login", profile.name, "--", "sh", "-c", "cat ~/account; exit 4")
@@ -134,7 +136,9 @@ def test_installed_agents_are_told_from_the_others(make_profile, tmp_path):
         ("opencode", "opencode", "HOME"),
     ],
 )
-def test_each_preset_keeps_its_agent_in_the_private_home(scripted, tmp_path, preset, program, variable):
+def test_each_preset_keeps_its_agent_in_the_private_home(
+    scripted, tmp_path, preset, program, variable
+):
     env = {**install(tmp_path, program), variable: "/somewhere/personal"}
     profile = scripted(config={"runtime": preset}, env=env)
     assert started_with(profile)[variable].startswith(str(profile.agent.home))
@@ -142,7 +146,9 @@ def test_each_preset_keeps_its_agent_in_the_private_home(scripted, tmp_path, pre
     assert (agent["logo"], agent["containment"]) == (preset, "own_rules")
 
 
-def test_a_known_agent_is_pointed_at_the_provider_that_the_profile_names(scripted, tmp_path, provider):
+def test_a_known_agent_is_pointed_at_the_provider_that_the_profile_names(
+    scripted, tmp_path, provider
+):
     name = unique("wired")
     model = {"default": "m", "base_url": provider.base_url(name), "key_env": "MODEL_API_KEY"}
     config = {"runtime": {"command": ["opencode", "acp"]}, "model": model}
@@ -160,13 +166,17 @@ def test_a_known_agent_is_pointed_at_the_provider_that_the_profile_names(scripte
         ({"provider": "anthropic"}, "ANTHROPIC_API_KEY"),
     ],
 )
-def test_a_named_provider_never_gives_way_to_the_agents_own_account(scripted, tmp_path, model, cause):
+def test_a_named_provider_never_gives_way_to_the_agents_own_account(
+    scripted, tmp_path, model, cause
+):
     config = {"runtime": "claude", "model": {"default": "m", **model}}
     profile = scripted(config=config, env=install(tmp_path, "claude-agent-acp"))
     assert cause in summary(profile)["problem"]
 
 
-def test_a_prefix_starts_the_agent_elsewhere_with_the_folder_as_that_side_names_it(scripted, tmp_path):
+def test_a_prefix_starts_the_agent_elsewhere_with_the_folder_as_that_side_names_it(
+    scripted, tmp_path
+):
     (tmp_path / "shop").mkdir()
     (tmp_path / "hop").write_text('#!/bin/sh\nexport HOST="$1" THERE="$2"; shift 2; exec "$@"\n')
     (tmp_path / "hop").chmod(0o755)

@@ -79,14 +79,18 @@ def test_silence_fails_a_run_unless_it_waits_for_a_person(scripted, start_server
 
 
 def test_an_idle_agent_is_stopped_and_later_loaded_as_it_was(scripted, start_server):
-    profile = scripted("load", "models", server=start_server(env={"HATSTAND_AGENT_IDLE_SECONDS": "0.2"}))
+    profile = scripted(
+        "load", "models", server=start_server(env={"HATSTAND_AGENT_IDLE_SECONDS": "0.2"})
+    )
     session = profile.new_session(model="a/b:c@d")
     profile.ask(session, "first")
     wait_for_end(*profile.agent.pids)
     reply = profile.ask(session, steps(["tell", "model"]))
     assert reply["message"]["parts"] == [{"type": "text", "text": "a/b:c@d"}]
     first, second = profile.agent.sent("session/prompt")
-    assert [load["sessionId"] for load in profile.agent.sent("session/load")] == [first["sessionId"]]
+    assert [load["sessionId"] for load in profile.agent.sent("session/load")] == [
+        first["sessionId"]
+    ]
     assert len(second["prompt"]) == 1
 
 
@@ -107,7 +111,9 @@ def test_an_agent_that_cannot_resume_gets_the_transcript_and_the_answer_says_so(
     kill_agent(profile)
     next(profile.agent.home.glob("*.session")).unlink()
     reply = profile.ask(session, "which word?")
-    assert "User: the word is plum\n\nAssistant: echo: the word is plum" in profile.agent.last_prompt
+    assert (
+        "User: the word is plum\n\nAssistant: echo: the word is plum" in profile.agent.last_prompt
+    )
     assert profile.agent.last_prompt.count("which word?") == 1
     assert "transcript" in parts(reply["message"], "notice")[0]["text"]
     profile.ask(session, "third")

@@ -31,15 +31,28 @@ def test_text_streams_while_the_turn_is_open(scripted):
 def test_reasoning_plans_tool_calls_and_diffs_become_message_parts(scripted):
     profile = scripted()
     session = profile.new_session()
-    edit = {"type": "diff", "path": f"{profile.workspace}/a.txt", "oldText": "1\n", "newText": "2\n"}
+    edit = {
+        "type": "diff",
+        "path": f"{profile.workspace}/a.txt",
+        "oldText": "1\n",
+        "newText": "2\n",
+    }
     output = {"type": "content", "content": {"type": "text", "text": "saved"}}
     entry = {"content": "Edit", "priority": "high", "status": "in_progress"}
     script = steps(
         ["update", "agent_thought_chunk", {"content": {"type": "text", "text": "Hmm"}}],
         ["update", "plan", {"entries": [entry]}],
         ["update", "tool_call", {"toolCallId": "e", "title": "Edit", "kind": "edit"}],
-        ["update", "tool_call_update", {"toolCallId": "e", "rawInput": {"n": 1}, "content": [edit]}],
-        ["update", "tool_call_update", {"toolCallId": "e", "status": "completed", "content": [output]}],
+        [
+            "update",
+            "tool_call_update",
+            {"toolCallId": "e", "rawInput": {"n": 1}, "content": [edit]},
+        ],
+        [
+            "update",
+            "tool_call_update",
+            {"toolCallId": "e", "status": "completed", "content": [output]},
+        ],
         ["update", "tool_call", {**RUN, "status": "failed", "rawOutput": {"output": "no x"}}],
         ["update", "from_a_later_version", {"anything": 1}],
         ["say", "Done"],
@@ -85,7 +98,9 @@ def test_a_request_for_permission_waits_in_the_inbox(scripted, decision, option)
     assert profile.finished(run)["status"] == "completed"
     answer = profile.messages(session)[-1]
     assert answer["text"] == option
-    assert parts(answer, "tool_call")[0]["status"] == ("denied" if decision == "deny" else "completed")
+    assert parts(answer, "tool_call")[0]["status"] == (
+        "denied" if decision == "deny" else "completed"
+    )
 
 
 def test_allowing_for_the_session_covers_that_command_alone(scripted):
@@ -110,7 +125,9 @@ def test_stop_cancels_the_turn_and_its_question_and_keeps_the_agent(scripted):
     assert profile.messages(session)[-1]["text"] == "partly"
     assert not profile.inbox(session, "approval")
     assert profile.agent.sent("session/cancel")
-    assert {"outcome": {"outcome": "cancelled"}} in [m.get("result") for m in profile.agent.messages]
+    assert {"outcome": {"outcome": "cancelled"}} in [
+        m.get("result") for m in profile.agent.messages
+    ]
     assert profile.ask(session, "next")["message"]["text"] == "echo: next"
     assert len(profile.agent.pids) == 1
 

@@ -23,7 +23,6 @@ from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import Host, RunFailed, StartFailed, Turn
 
 
-
 class Driver:
     def __init__(
         self, shell: Mapping[str, str], limits: Limits, loop: AgentLoop, bus: EventBus

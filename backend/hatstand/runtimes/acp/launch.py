@@ -57,8 +57,8 @@ def wired_endpoint(
         return None
     try:
         endpoint = resolve_endpoint(profile, model, provider)
-    except NotReady as problem:
-        raise NotReady(f"{problem.message} {_OR_OWN_ACCOUNT}", problem.field) from None
+    except NotReady as error:
+        raise NotReady(f"{error.message} {_OR_OWN_ACCOUNT}", error.field) from None
     wiring = preset.wiring
     if wiring is None or endpoint.wire not in wiring.dialects:
         problem = f"{preset.name} cannot be pointed at the API of {endpoint.provider}."

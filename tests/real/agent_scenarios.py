@@ -1,0 +1,169 @@
+"""What real agents are put through. Started by test_agents.py, which takes the network away."""
+
+import json
+from dataclasses import dataclass
+
+import psutil
+import pytest
+
+from tests.real.agent_programs import PATH
+from tests.support.external_agent import parts, wait_for_end
+from tests.support.server import unique
+from tests.support.waiting import until
+
+
+@dataclass
+class Habits:
+    api_mode: str
+    write: str  # Its tool that writes a file, and that tool's name for the path.
+    path: str
+    plan_mode: bool
+
+
+HABITS = {
+    "opencode": Habits("chat_completions", "write", "filePath", plan_mode=True),
+    "hermes": Habits("chat_completions", "write_file", "path", plan_mode=False),
+    "claude": Habits("anthropic_messages", "Write", "file_path", plan_mode=True),
+}
+each_agent = pytest.mark.parametrize("agent", HABITS)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_network():
+    up = [name for name, state in psutil.net_if_stats().items() if state.isup]
+    assert up == ["lo"], "Real agents call out by themselves. Run tests/real/test_agents.py."
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server(env={"PATH": PATH})
+
+
+@pytest.fixture
+def real(make_profile, provider):
+    def make(agent, **options):
+        name = unique(agent)
+        model = {
+            "default": "fake-small",
+            "base_url": provider.base_url(name),
+            "key_env": "MODEL_API_KEY",
+            "api_mode": HABITS[agent].api_mode,
+        }
+        return make_profile(name, config={"runtime": agent, "model": model}, **options)
+
+    return make
+
+
+def call(tool, **arguments):
+    return f"[tool={tool} {json.dumps(arguments)}]"
+
+
+def write(agent, path, content="hello\n"):
+    return call(HABITS[agent].write, **{HABITS[agent].path: str(path), "content": content})
+
+
+def answer(profile, session, text):
+    reply = profile.ask(session, text)
+    assert reply["run"]["status"] == "completed", reply["run"]["error"]
+    return reply["message"]
+
+
+def last_turn(provider, profile):
+    """Agents also ask for titles and the like, but only a turn comes with tools."""
+    return [each for each in provider.requests(profile) if each["body"].get("tools")][-1]
+
+
+def descendants(server):
+    return [child.pid for child in psutil.Process(server.process.pid).children(recursive=True)]
+
+
+@each_agent
+def test_a_turn_uses_the_profiles_key_persona_and_model(real, provider, agent):
+    profile = real(agent, files={"SOUL.md": "You love plums."})
+    session = profile.new_session()
+    assert answer(profile, session, "[say=Good morning]")["text"] == "Good morning"
+    request = last_turn(provider, profile)
+    assert (request["key"], request["model"]) == (profile.key, "fake-small")
+    assert "You love plums." in json.dumps(request["body"])
+    assert profile.get("/usage")["total"]["output_tokens"] == 2
+
+    answer(profile, session, "[say=Still here]")
+    assert profile.get("/usage")["total"]["output_tokens"] == 4
+
+    profile.patch(f"/sessions/{session['id']}", model="fake-large")
+    answer(profile, session, "[say=Larger]")
+    assert last_turn(provider, profile)["model"] == "fake-large"
+    assert profile.get(f"/profiles/{profile.name}")["agent"]["sign_in"] is None
+
+
+@each_agent
+def test_a_write_waits_for_approval(real, agent):
+    profile = real(agent)
+    session = profile.new_session()
+    for decision in ("deny", "allow"):
+        file = profile.workspace / f"{decision}.txt"
+        run = profile.send(session, write(agent, file))
+        item = profile.approval(session)
+        assert "+hello" in item["detail"]["diff"]
+        assert not file.exists()
+        profile.post(f"/approvals/{item['id']}", decision=decision)
+        assert profile.finished(run)["status"] == "completed"
+        assert file.exists() == (decision == "allow")
+    calls = [part for message in profile.messages(session) for part in parts(message, "tool_call")]
+    assert {part["status"] for part in calls} <= {"denied", "failed", "completed"}
+
+
+@each_agent
+def test_stop_ends_the_request_to_the_model(real, provider, agent):
+    profile = real(agent)
+    session = profile.new_session()
+    with profile.events(session) as events:
+        run = profile.send(session, "[tokens=2000] [gap=50]")
+        events.until("delta")
+    profile.post(f"/sessions/{session['id']}/cancel")
+    assert profile.finished(run)["status"] == "cancelled"
+    until(lambda: last_turn(provider, profile)["disconnected"])
+    assert answer(profile, session, "[say=Ready] [tokens=1] [gap=0]")["text"] == "Ready"
+
+
+@each_agent
+def test_a_session_resumes_after_the_server_is_killed(real, provider, server, agent):
+    profile = real(agent)
+    session = profile.new_session()
+    answer(profile, session, "The word is quince. [say=Noted]")
+    processes = descendants(server)
+    server.kill()
+    wait_for_end(*processes)
+    server.start()
+    assert answer(profile, session, "[say=Back]")["parts"] == [{"type": "text", "text": "Back"}]
+    sent = json.dumps(last_turn(provider, profile)["body"]["messages"])
+    assert "quince" in sent
+    assert "<transcript>" not in sent
+
+
+@each_agent
+def test_plan_mode_is_entered_where_there_is_one(real, provider, agent):
+    profile = real(agent)
+    reply = profile.ask(profile.new_session(plan_mode=True), "[say=A plan]")
+    if HABITS[agent].plan_mode:
+        assert "plan mode" in json.dumps(last_turn(provider, profile)["body"]["messages"]).lower()
+    else:
+        assert "no plan mode" in reply["run"]["error"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_a_fresh_home_needs_a_sign_in(make_profile, agent):
+    profile = make_profile(config={"runtime": agent, "model": None})
+    check = profile.post("/agents/check")
+    assert (check["problem"], check["agent"]["sign_in"]) == (None, f"hatstand login {profile.name}")
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable"), [("codex", "OPENAI_API_KEY"), ("gemini", "GEMINI_API_KEY")]
+)
+def test_a_key_opens_a_session_that_lists_models_and_modes(make_profile, agent, variable):
+    profile = make_profile(config={"runtime": agent, "model": None}, env={variable: "not-a-real-key"})
+    check = profile.post("/agents/check")
+    assert (check["problem"], check["agent"]["sign_in"]) == (None, None)
+    assert check["agent"]["can_plan"]
+    assert profile.get("/models")["models"]
