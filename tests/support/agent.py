@@ -11,7 +11,7 @@ def call(tool, /, **arguments):
     return f"[tool={tool} {json.dumps(arguments)}]"
 
 
-def endpoint_config(provider, name, model="fake-small", **fields):
+def endpoint_config(provider, name, model="fake-small", /, **fields):
     key = "${MODEL_API_KEY}"
     url = provider.base_url(name)
     return {"default": model, "provider": "custom", "base_url": url, "api_key": key, **fields}

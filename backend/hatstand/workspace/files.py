@@ -4,6 +4,7 @@ A command may be swapping folders for links at the same moment, so a checked pat
 step at a time, following no link.
 """
 
+import codecs
 import os
 import stat
 import uuid
@@ -61,6 +62,13 @@ def open_file(boundary: Boundary, path: str) -> BinaryIO:
     target = _locate_file(boundary, path)
     with explained(path), open_folder(boundary, target.parent) as folder:
         return open_in(folder, target.name)
+
+
+def as_text(content: bytes) -> str | None:
+    """With LF line ends and no BOM, or None if it is binary."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return None if "\0" in text else text.replace("\r\n", "\n")
 
 
 def writable(boundary: Boundary, path: str) -> Path:
@@ -137,7 +145,7 @@ def _rules_in(folder: int, prefix: str) -> list[tuple[str, "GitIgnoreSpec"]]:
     from pathspec import GitIgnoreSpec
 
     with suppress(OSError, Invalid, ValueError), open_in(folder, ".gitignore") as file:
-        lines = file.read(2**18).decode("utf-8-sig", errors="replace").splitlines()
+        lines = (as_text(file.read(2**18)) or "").splitlines()
         return [(prefix, GitIgnoreSpec.from_lines(lines))]
     return []
 

@@ -1,13 +1,10 @@
 """Provider clients, never shared between profiles. The only module that imports a vendor's SDK."""
 
 import asyncio
-import functools
-import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import urlsplit
 
 import httpx2
 from pydantic_ai.models import Model
@@ -17,14 +14,13 @@ from pydantic_ai.settings import ModelSettings
 from hatstand.profiles.models import Endpoint
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.builtin import prices
+from hatstand.runtimes.builtin.network import CONNECT_SECONDS, http_client
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-CONNECT_SECONDS = 15
 # Given no key at all, an SDK looks for one in the server's environment and on its disk.
 NO_KEY = "no-key"
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _importing = threading.Lock()
 
 
@@ -78,22 +74,6 @@ class Clients:
                 await pool.aclose()
 
 
-@functools.cache
-def _verifying_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
-def http_client(url: str, **options: Any) -> httpx2.AsyncClient:
-    """Verifies TLS and follows no redirect. Only remote hosts go through the server's proxy."""
-    return httpx2.AsyncClient(
-        verify=_verifying_context(),
-        follow_redirects=False,
-        trust_env=urlsplit(url).hostname not in LOOPBACK,
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        **options,
-    )
-
-
 def _build(profile: Profile, endpoint: Endpoint, pools: dict[str, httpx2.AsyncClient]) -> Client:
     with _importing:
         if endpoint.base_url not in pools:
@@ -121,8 +101,12 @@ Built = tuple[Model, dict[str, Any]]
 
 
 def _traits(endpoint: Endpoint) -> Traits:
-    # Otherwise a stream that a proxy ended early would pass for a whole answer.
-    traits: dict[str, Any] = {"openai_chat_streaming_requires_finish_reason": True}
+    traits: dict[str, Any] = {
+        # Otherwise a stream that a proxy ended early would pass for a whole answer.
+        "openai_chat_streaming_requires_finish_reason": True,
+        # OpenAI's own URL gets Responses, and a gateway can speak for itself.
+        "openai_chat_function_tools_require_reasoning_off": False,
+    }
     if endpoint.provider not in ("openai", "anthropic"):
         # The library knows few of these models, and would drop the effort that the profile sets.
         traits |= {"supports_thinking": True, "openai_chat_supports_max_completion_tokens": False}
@@ -173,10 +157,11 @@ def _chat(endpoint: Endpoint, options: dict[str, Any], traits: Traits) -> Built:
 def _responses(endpoint: Endpoint, options: dict[str, Any], traits: Traits) -> Built:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
 
     client = AsyncOpenAI(**options)
     client.responses  # noqa: B018
-    provider = _openai_provider(endpoint, client)
+    provider = OpenAIProvider(openai_client=client)
     model = OpenAIResponsesModel(endpoint.model_id, provider=provider, profile=traits)
     return model, {"openai_store": False}
 

@@ -9,6 +9,8 @@ from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.builtin import conversation, prompt
 from hatstand.runtimes.builtin.clients import Clients
+from hatstand.runtimes.builtin.mcp_servers import McpServers
+from hatstand.runtimes.builtin.tools import mcp_tools
 from hatstand.runtimes.builtin.tools.tool import Bench
 from hatstand.runtimes.builtin.tools.toolbox import Toolbox, offered
 from hatstand.runtimes.protocol import Host, Turn, Usage
@@ -20,8 +22,8 @@ TITLED_CHARACTERS = 1000
 
 
 class Engine:
-    def __init__(self, profiles: ProfileStore) -> None:
-        self._profiles = profiles
+    def __init__(self, profiles: ProfileStore, servers: McpServers) -> None:
+        self._profiles, self._servers = profiles, servers
         self.clients = Clients()
 
     async def prepare(self, profile: Profile) -> None:
@@ -29,7 +31,7 @@ class Engine:
 
     async def run(self, turn: Turn, host: Host) -> None:
         bench = Bench(turn, self._profiles)
-        tools = offered(turn, [])
+        tools = offered(turn, await mcp_tools.available(self._servers, turn.profile, host))
         instructions = await asyncio.to_thread(prompt.instructions, bench, tools)
         toolbox = Toolbox(bench, host, tools)
         await conversation.Conversation(self.clients, turn, host, instructions, toolbox).run()

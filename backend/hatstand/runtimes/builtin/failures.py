@@ -37,11 +37,11 @@ def explain(
 ) -> RequestFailed:
     endpoint = client.endpoint
     server = urlsplit(endpoint.base_url).netloc.rpartition("@")[2]
-    if isinstance(error, errors.ModelTimeoutError | errors.ModelRequestTimeout):
-        if getattr(error, "phase", None) != "connect":
-            cause = f"The request timed out: {server} sent nothing for {client.timeout:g} seconds."
-            remedy = "Retry, or raise `request_timeout` in this profile."
-            return RequestFailed(cause, remedy, "unavailable")
+    timed_out = isinstance(error, errors.ModelTimeoutError | errors.ModelRequestTimeout)
+    if timed_out and getattr(error, "phase", None) != "connect":
+        cause = f"The request timed out: {server} sent nothing for {client.timeout:g} seconds."
+        remedy = "Retry, or raise `request_timeout` in this profile."
+        return RequestFailed(cause, remedy, "unavailable")
     if isinstance(error, errors.ModelConnectionError | CutShort):
         return _connection(error, server)
     if isinstance(error, errors.ContentFilterError):
@@ -69,7 +69,9 @@ def _connection(error: Exception, server: str) -> RequestFailed:
 def _refusal(
     error: errors.ModelAPIError, client: Client, server: str, reason: str, sent_media: bool
 ) -> RequestFailed:
-    model, status = client.endpoint.model, getattr(error, "status_code", 0)
+    model = client.endpoint.model
+    status = next(filter(None, (getattr(each, "status_code", 0) for each in _causes(error))), 0)
+    status = 0 if status == 200 else status  # An error in the middle of a stream.
     detail = f"({': '.join(filter(None, (str(status or ''), reason)))})"
     if 300 <= status < 400:
         cause = f"{server} answered with a redirect ({status}), which is never followed with a key."

@@ -1,6 +1,5 @@
 """Our provider-neutral messages, as the model library takes them."""
 
-import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from hatstand.runtimes.builtin import sizes
 from hatstand.runtimes.builtin.tools.tool import tool_name
 from hatstand.sessions.parts import FilePart, ToolResultPart
 from hatstand.sessions.records import Message
+from hatstand.workspace.files import as_text
 
 SUMMARY_HEADING = "Summary of our conversation so far:"
 NO_RESULT = "This call was stopped before it finished. It may have had part of its effect."
@@ -60,10 +60,8 @@ class Translation:
             return
         longest = sizes.longest_attachment(self.window)
         with path.open("rb") as stream:
-            start = stream.read(longest)
-        is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = start.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-        if "\0" in text:
+            text = as_text(stream.read(longest))
+        if text is None:
             yield f"[Attached: {name}, a binary file of {file['size']:,} bytes]"
         else:
             extent = f", first {longest:,} of {file['size']:,} bytes" * (file["size"] > longest)

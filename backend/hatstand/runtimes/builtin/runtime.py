@@ -11,6 +11,7 @@ from hatstand.events.bus import EventBus
 from hatstand.profiles import models
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
+from hatstand.runtimes.builtin.mcp_servers import McpServers
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import AgentInfo, Host, ModelOption, Turn, Usage
 from hatstand.workspace import bubblewrap
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 class BuiltinRuntime:
     def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
         self._profiles = profiles
+        self.mcp = McpServers(bus)
         self._engine: Engine | None = None
         self._loading = asyncio.Lock()
 
@@ -51,6 +53,9 @@ class BuiltinRuntime:
         for profile in by_wire.values():
             await (await self._loaded()).prepare(profile)
 
+    async def discover(self, profile: Profile) -> None:
+        """`models` fetches by itself, and there are no modes to learn."""
+
     async def run(self, turn: Turn, host: Host) -> None:
         await (await self._loaded()).run(turn, host)
 
@@ -61,10 +66,12 @@ class BuiltinRuntime:
         """Nothing outlives a turn for the sake of one session."""
 
     async def release_profile(self, name: str) -> None:
+        await self.mcp.close(name)
         if self._engine:
             await self._engine.clients.close(name)
 
     async def close(self) -> None:
+        await self.mcp.close()
         if self._engine:
             await self._engine.clients.close()
 
@@ -73,5 +80,5 @@ class BuiltinRuntime:
             if self._engine is None:
                 name = "hatstand.runtimes.builtin.engine"
                 module = await asyncio.to_thread(importlib.import_module, name)
-                self._engine = module.Engine(self._profiles)
+                self._engine = module.Engine(self._profiles, self.mcp)
         return self._engine

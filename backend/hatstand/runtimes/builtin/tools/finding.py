@@ -89,10 +89,8 @@ def _matching(boundary: Boundary, path: str, glob: str) -> Iterator[tuple[str | 
 
 
 def _matches(bench: Bench, pattern: regex.Pattern[str], name: str, content: bytes) -> Iterator[str]:
-    if not content or b"\0" in content[:8192]:
-        return
     # Masked before matching, or a key could be guessed one character at a time.
-    text = bench.profiles.mask(content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
+    text = bench.profiles.mask(files.as_text(content) or "")
     number, counted, position = 1, 0, 0
     while position < len(text) and (
         match := pattern.search(text, position, timeout=SECONDS / 6, concurrent=True)

@@ -1,0 +1,95 @@
+"""The files of a session's workspace, and its git changes. Read-only, within the agent's bounds."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from flask import Response, send_file
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.errors import Forbidden
+from hatstand.sessions import store
+from hatstand.workspace import browsing, files
+from hatstand.workspace.boundary import Boundary
+from hatstand.workspace.diffs import FileDiff
+
+CHECKED_FOR_KEYS_BYTES = 8 * 2**20
+
+blueprint = Blueprint("files", __name__)
+
+
+class FolderQuery(PageQuery):
+    path = text(4096, load_default=".")
+    q = text(255, load_default="")
+    cursor = fields.String(load_default=None, validate=validate.Regexp(r"^([0-9a-f]{2}){0,2000}$"))
+
+
+class FileQuery(Schema):
+    path = text(4096, 1, required=True)
+
+
+class ChangeQuery(FileQuery):
+    old_path = text(4096, 1, load_default=None)
+
+
+def _boundary(session_id: str) -> Boundary:
+    session, profiles = store.get(services().db.read(), session_id), services().profiles
+    profile = profiles.get(session.profile) if session.profile else request_profile()
+    return Boundary.of(profiles, profile, services().runtimes.workspace(profile, session.workspace))
+
+
+@blueprint.get("/sessions/<session_id>/files")
+@blueprint.arguments(FolderQuery, location="query")
+@blueprint.response(200, shape(browsing.FolderPage))
+def list_folder(query: dict[str, Any], session_id: str) -> browsing.FolderPage:
+    """One folder: subfolders first. `q` keeps the names that contain it."""
+    boundary = _boundary(session_id)
+    return browsing.folder_page(
+        boundary, query["path"], query["q"], query["limit"], query["cursor"]
+    )
+
+
+@blueprint.get("/sessions/<session_id>/files/preview")
+@blueprint.arguments(FileQuery, location="query")
+@blueprint.response(200, shape(browsing.Preview))
+def preview_file(query: dict[str, Any], session_id: str) -> browsing.Preview:
+    """The start of a text file, or what kind of file it is."""
+    return browsing.preview(_boundary(session_id), query["path"], services().profiles.mask)
+
+
+@blueprint.get("/sessions/<session_id>/files/content")
+@blueprint.arguments(FileQuery, location="query")
+@blueprint.response(200, {"type": "string", "format": "binary"}, content_type="*/*")
+def download_file(query: dict[str, Any], session_id: str) -> Response:
+    """Plain images are shown; anything else is a download, so it never runs as this site."""
+    path, image_type = query["path"], browsing.image_type(query["path"])
+    file = files.open_file(_boundary(session_id), path)
+    start = file.read(CHECKED_FOR_KEYS_BYTES).decode("latin-1")
+    if services().profiles.mask(start) != start:
+        file.close()
+        raise Forbidden(f"{path} holds one of a profile's keys, which Hatstand never sends.")
+    file.seek(0)
+    return send_file(
+        file,
+        mimetype=image_type or "application/octet-stream",
+        as_attachment=not image_type,
+        download_name="".join(filter(str.isprintable, PurePosixPath(path).name)) or "file",
+    )
+
+
+@blueprint.get("/sessions/<session_id>/changes")
+@blueprint.response(200, shape(browsing.WorkspaceChanges))
+def list_changes(session_id: str) -> browsing.WorkspaceChanges:
+    """What differs from the last commit, new files included."""
+    return browsing.changes(_boundary(session_id))
+
+
+@blueprint.get("/sessions/<session_id>/changes/diff")
+@blueprint.arguments(ChangeQuery, location="query")
+@blueprint.response(200, shape(FileDiff))
+def show_change(query: dict[str, Any], session_id: str) -> FileDiff:
+    """The unified diff of one changed file."""
+    mask = services().profiles.mask
+    return browsing.change(_boundary(session_id), query["path"], query["old_path"], mask)

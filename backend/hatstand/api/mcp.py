@@ -1,0 +1,53 @@
+"""What the built-in agent can use: a profile's MCP servers, and the sandbox."""
+
+from dataclasses import dataclass
+
+from flask_smorest import Blueprint
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape
+from hatstand.errors import NotFound
+from hatstand.runtimes.builtin.mcp_servers import McpStatus, is_on
+from hatstand.workspace import bubblewrap
+
+blueprint = Blueprint("tools", __name__)
+
+
+@dataclass
+class McpStatuses:
+    servers: list[McpStatus]
+
+
+@dataclass
+class SandboxStatus:
+    available: bool
+    problem: str | None
+
+
+@blueprint.get("/mcp")
+@blueprint.response(200, shape(McpStatuses))
+def list_servers() -> McpStatuses:
+    """The profile's MCP servers as they stand. Starts none; the event `mcp` tells of changes."""
+    profile, servers = request_profile(), services().runtimes.builtin.mcp
+    return McpStatuses([servers.status(profile, server) for server in profile.mcp_servers])
+
+
+@blueprint.post("/mcp/<path:name>/connect")
+@blueprint.response(200, shape(McpStatus))
+def connect_server(name: str) -> McpStatus:
+    """Start or reach one server, and wait for the outcome."""
+    profile, servers = request_profile(), services().runtimes.builtin.mcp
+    server = next((each for each in profile.mcp_servers if each.name == name), None)
+    if server is None:
+        raise NotFound(f"The profile {profile.name} has no MCP server named {name}.")
+    services().loop.call(servers.retire_outdated(profile))
+    if is_on(profile, server) and not server.problem:
+        services().loop.call(servers.connect(profile, server, insist=True))
+    return servers.status(profile, server)
+
+
+@blueprint.get("/sandbox")
+@blueprint.response(200, shape(SandboxStatus))
+def sandbox() -> SandboxStatus:
+    """Whether commands are confined on this machine."""
+    return SandboxStatus(not bubblewrap.problem(), bubblewrap.problem())
