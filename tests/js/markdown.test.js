@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Lexer } from "marked";
+import { grow, NO_BLOCKS } from "../../frontend/src/markdown/blocks.js";
+import { chunksOf, runsOf } from "../../frontend/src/markdown/code-chunks.js";
+import { safeAddress } from "../../frontend/src/markdown/links.js";
+import { seeded } from "./seeded.js";
+
+const SAMPLES = [
+  "# Title",
+  "Some *words* and `code`.",
+  "Underlined\n===",
+  "- one\n- two\n\n  more of two",
+  "1. first\n\n2. second\n\n10. tenth",
+  "```py\nx = 1\n\ny = 2\n```",
+  "| a | b |\n|---|---|\n| 1 | 2 |",
+  "> quoted\n> twice",
+  "    indented\n\n    code",
+  "---",
+  "See [the docs][d].",
+  "[d]: https://example.com",
+  "<div>\n\nraw</div>",
+];
+
+const shape = ({ frozen, open }) =>
+  JSON.stringify(
+    [...frozen, ...open].filter(({ type }) => type !== "space"),
+    (key, value) => (key === "raw" ? undefined : value),
+  );
+
+function streamed(text, step) {
+  let blocks = NO_BLOCKS;
+  for (let end = 0; end < text.length; end += step()) blocks = grow(blocks, text.slice(0, end));
+  return grow(blocks, text);
+}
+
+test("a text gives the same blocks however its stream is cut", () => {
+  const random = seeded(1);
+  for (let round = 0; round < 300; round++) {
+    const text = Array.from({ length: 6 }, () => SAMPLES[random(SAMPLES.length)]).join("\n\n");
+    const whole = { frozen: [], open: Lexer.lex(text, { gfm: true, breaks: true }) };
+    assert.equal(shape(streamed(text, () => 1 + random(9))), shape(whole), text);
+  }
+});
+
+test("finished blocks are not read again", () => {
+  const before = grow(NO_BLOCKS, "One.\n\nTwo.\n\nThree\nand");
+  const after = grow(before, "One.\n\nTwo.\n\nThree\nand more");
+  assert.equal(after.frozen, before.frozen);
+  assert.deepEqual(
+    after.open.map(({ raw }) => raw),
+    ["Three\nand more"],
+  );
+});
+
+test("a text that is replaced starts again", () => {
+  const blocks = grow(grow(NO_BLOCKS, "One.\n\nTwo.\n\nThree.\n"), "Other");
+  assert.equal(shape(blocks), shape(grow(NO_BLOCKS, "Other")));
+});
+
+for (const [kind, piece] of [
+  ["paragraph", "word "],
+  ["list", "- an item\n"],
+]) {
+  test(`an endless ${kind} is frozen in pieces and loses nothing`, () => {
+    const text = piece.repeat(5000);
+    const { frozen, open } = streamed(text, () => 500);
+    const blocks = [...frozen, ...open];
+    assert.ok(blocks.every(({ raw }) => raw.length < 5000));
+    const letters = (text) => text.replace(/\s/g, "");
+    assert.equal(letters(blocks.map(({ raw }) => raw).join("")), letters(text));
+  });
+}
+
+test("nesting too deep to parse is kept as text", () => {
+  const text = `${">".repeat(20_000)} deep`;
+  assert.equal(grow(NO_BLOCKS, text).open[0].raw, text);
+});
+
+test("only web and mail addresses become links", () => {
+  assert.equal(safeAddress("https://example.com/a b"), "https://example.com/a%20b");
+  assert.equal(safeAddress("mailto:a@example.com"), "mailto:a@example.com");
+  const refused = ["javascript:x", " JaVa\nScRiPt:x", "data:text/html,x", "/api/sign-out", "//a.b"];
+  assert.deepEqual(refused.filter(safeAddress), []);
+});
+
+test("a highlighted string keeps its colour across chunks, and its text exactly", () => {
+  const lines = "<a> & b\n".repeat(50);
+  const markup = `x = <span class="hljs-string">${"&lt;a&gt; &amp; b\n".repeat(50)}</span>;`;
+  const runs = runsOf(markup);
+  assert.deepEqual(
+    runs.map((chunk) => chunk.map(([text]) => text).join("")),
+    chunksOf(`x = ${lines};`),
+  );
+  assert.equal(runs[1][0][1], "hljs-string");
+});
