@@ -18,7 +18,7 @@ class Client:
         if profile:
             self._headers["X-Hatstand-Profile"] = quote(profile, errors="replace")
 
-    def call(self, method: str, path: str, **body: object) -> Any:
+    def call(self, method: str, path: str, /, **body: object) -> Any:
         return json.loads(
             self.open(method, path, json.dumps(body) if body else None).read() or "{}"
         )

@@ -1,7 +1,7 @@
 """Schedules: jobs that start a session at set times."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -75,7 +75,7 @@ def _shown(job: Job) -> Schedule:
     first = job.next_run_at
     times = chain([first], job.timing.times(first, zone)) if first else iter(())
     return Schedule(
-        **vars(job) | {"timezone": zone.key},
+        **vars(replace(job, timezone=zone.key)),
         description=job.timing.describe(zone),
         next_times=list(islice(times, min(TIMES_SHOWN, job.runs_left or TIMES_SHOWN))),
         running=store.is_running(db, job.id),

@@ -21,7 +21,7 @@ MANIFEST = "hatstand-backup.json"
 STAGING = ".restoring"
 TRANSIENT = ("server.lock", "server.url", STAGING)
 LEFT_OUT = (*TRANSIENT, "backups", f"{FILE_NAME}*", ".arriving-*")
-AGENT_CACHES = ("agent-home/.cache", "agent-home/.npm")
+CACHES = ("agent-home/.cache", "agent-home/.npm", "profiles/*/mcp")
 LINKED_SETTINGS = ("config.yaml", ".env", "SOUL.md", "memories", "skills")
 SPOOL_BYTES = 8 * 2**20
 
@@ -68,7 +68,7 @@ def _contents(home: Path, folder: Path) -> Iterator[Path]:
     except FileNotFoundError:
         return
     for path in children:
-        if not any(map(path.match, LEFT_OUT if folder == home else AGENT_CACHES)):
+        if not any(map(path.relative_to(home).match, LEFT_OUT if folder == home else CACHES)):
             yield path
             if path.is_dir() and not _is_kept_as_link(path, path.relative_to(home)):
                 yield from _contents(home, path)
@@ -77,7 +77,7 @@ def _contents(home: Path, folder: Path) -> Iterator[Path]:
 def _add(archive: tarfile.TarFile, path: Path, name: Path, scratch: Path) -> None:
     """Agents may be at work, so a file is copied aside first: it could shrink, or go."""
     entry = tarfile.TarInfo(str(name))
-    with tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=scratch) as copy:
+    with tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=str(scratch)) as copy:
         try:
             if _is_kept_as_link(path, name):
                 entry.type, entry.linkname = tarfile.SYMTYPE, str(path.readlink())

@@ -32,7 +32,8 @@ def pack(db: Database, profiles: ProfileStore, name: str, target: IO[bytes]) -> 
     redactor = Redactor(profiles.list(), profile)
     if redactor.config is None:
         raise Conflict(
-            f"The config.yaml of {name} cannot be read, so its keys cannot be told from its settings. Mend it first."
+            f"The config.yaml of {name} cannot be read, so its keys cannot be told from its "
+            "settings. Mend it first."
         )
     with ZipFile(target, "w", ZIP_DEFLATED, compresslevel=3) as archive, db.snapshot() as reader:
         manifest = {
@@ -40,7 +41,7 @@ def pack(db: Database, profiles: ProfileStore, name: str, target: IO[bytes]) -> 
             "name": name,
             "folder": str(profile.folder),
             "variables": sorted(profile.saved_variables),
-            "projects": projects.visible(reader, name),
+            "projects": _projects(reader, name),
             "schedules": jobs.of_profile(reader, name),
         }
         archive.writestr(MANIFEST, redactor.json(orjson.dumps(manifest)))
@@ -61,6 +62,16 @@ def pack(db: Database, profiles: ProfileStore, name: str, target: IO[bytes]) -> 
                     f"attachments/{attachment_id}", redactor.content(path.read_bytes())
                 )
     return count
+
+
+def _projects(db: Connection, name: str) -> list[projects.Project]:
+    """An untagged project may be another client's, so it goes only if this profile uses it."""
+    in_use = "SELECT 1 FROM sessions WHERE project_id = ? AND +profile = ?"
+    return [
+        project
+        for project in projects.visible(db, name)
+        if project.profile or db.execute(in_use, (project.id, name)).fetchone()
+    ]
 
 
 def _pack_sessions(archive: ZipFile, db: Connection, name: str, redactor: Redactor) -> int:

@@ -41,7 +41,7 @@ class _Mismatch(Exception):
 def read(record: type[Record], value: object, where: str) -> Record:
     """Build a dataclass from JSON, holding every value to its annotation."""
     try:
-        built: Record = _reader(record)(value)
+        built: Record = _reader(typing.cast(Any, record))(value)
     except (_Mismatch, TypeError):
         raise Invalid(f"The archive is damaged: {where} is not as Hatstand writes it.") from None
     return built
@@ -65,7 +65,7 @@ def _reader(hint: Any) -> Callable[[Any], Any]:
         return lambda value: [item(each) for each in _require(type(value) is list, value)]
     if is_dataclass(hint) or typing.is_typeddict(hint):
         readers = {name: _reader(each) for name, each in typing.get_type_hints(hint).items()}
-        required = getattr(hint, "__required_keys__", set())
+        required: set[str] = getattr(hint, "__required_keys__", set())
         return functools.partial(_record, hint, readers, required)
     if hint is float:  # All of them are times.
         return lambda value: _require(type(value) in (int, float) and 0 <= value < YEAR_3000, value)

@@ -95,7 +95,8 @@ def _disarm(draft: Path) -> list[str]:
     if held := [name for name, present in powers.items() if present]:
         settings["enabled"] = False
         notes.append(
-            f"It is turned off because it sets up {', '.join(held)}. Check its settings, then turn it on."
+            f"It is turned off because it sets up {', '.join(held)}. "
+            "Check its settings, then turn it on."
         )
     if notes:
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, width=4096)

@@ -102,7 +102,7 @@ def _import_through(
 def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     """The bar appears once its length is known, and only on a terminal."""
     with ExitStack() as stack:
-        bars = []
+        bars: list[Any] = []
 
         def show(done: int, total: int) -> None:
             if total and not bars:

@@ -74,10 +74,12 @@ def import_jobs(
         report.count(name, "schedules")
 
 
+def _mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
 def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
-    schedule, repeat = (
-        entry[key] if isinstance(entry.get(key), dict) else {} for key in ("schedule", "repeat")
-    )
+    schedule, repeat = _mapping(entry.get("schedule")), _mapping(entry.get("repeat"))
     timing = Timing.parse(*(schedule.get(key) for key in ("kind", "expr", "minutes", "run_at")))
     listed = entry.get("skills") or entry.get("skill")
     skills = list(filter(None, map(text, listed if isinstance(listed, list) else [listed])))

@@ -1,0 +1,99 @@
+import io
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+
+import pytest
+
+from hatstand.archives.backups import MANIFEST, back_up, restore
+from hatstand.errors import Conflict, Invalid
+from hatstand.storage.database import Database
+from tests.support.client import Client
+from tests.support.hermes import contents, write
+
+
+def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
+    start_server, make_profile, provider, tmp_path
+):
+    server, copy, file = start_server(), start_server(start=False), tmp_path / "backup.tar.gz"
+    work = make_profile(
+        server=server, config={"workspace": None}, files={"agent-home/.cache/x": "x"}
+    )
+    (work.folder / "SOUL.md").symlink_to(
+        write(tmp_path, {"dotfiles/soul": "Be brief."}) / "dotfiles/soul"
+    )
+    done, busy = work.new_session(title="Done"), work.new_session(title="Busy")
+    work.ask(done, "Remember the walrus")
+    (work.folder / "workspace/python").symlink_to("/usr/bin/python3")
+    run = work.send(busy, "[tokens=100000] [gap=5]")
+
+    server.run("backup", file, check=True)
+    server.stop()
+    assert file.stat().st_mode & 0o777 == 0o600
+    copy.run("restore", file, check=True)
+
+    there, folder = Client(copy.start(), work.name), copy.home / "profiles" / work.name
+    assert (copy.token, copy.home.stat().st_mode & 0o777) == (server.token, 0o700)
+    assert there.get(f"/runs/{run}")["status"] == "interrupted"
+    assert there.get("/search", q="walrus")["results"][0]["session_id"] == done["id"]
+    assert there.get(f"/sessions/{done['id']}")["workspace"] == str(folder / "workspace")
+    there.ask(done, "And now?")
+    assert all(text in json.dumps(provider.requests(work)[-1]) for text in (work.key, "walrus"))
+    assert not (folder / "SOUL.md").is_symlink()
+    assert (folder / "workspace/python").is_symlink()
+    assert not (folder / "agent-home/.cache").exists()
+
+
+@pytest.fixture
+def backup(tmp_path):
+    Database(write(tmp_path / "old", {"profiles/default/.env": "K=v"}))
+    back_up(tmp_path / "old", tmp_path / "backup")
+    (tmp_path / "new").mkdir()
+    return tmp_path / "backup"
+
+
+def test_restore_refuses_a_folder_that_has_data(backup, start_server):
+    server = start_server(start=False)
+    before = contents(write(server.home, {"profiles/work/.env": "K=mine"}))
+    result = server.run("restore", backup)
+    assert (result.returncode, "already has data" in result.stderr) == (1, True)
+    assert contents(server.home) == before
+
+
+@pytest.mark.parametrize("keep", [0, 200, -4])
+def test_a_cut_backup_is_refused_and_leaves_nothing(backup, tmp_path, keep):
+    backup.write_bytes(backup.read_bytes()[:keep])
+    with pytest.raises(Invalid, match="damaged"):
+        restore(backup, tmp_path / "new")
+    assert contents(tmp_path / "new") == {}
+
+
+@pytest.mark.parametrize("name", ["../../escaped", "link/escaped", "{outside}/escaped"])
+def test_a_backup_cannot_write_outside_the_data_folder(backup, tmp_path, name):
+    link = tarfile.TarInfo("link")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    with tarfile.open(backup, "w:gz") as archive:
+        for entry in (
+            tarfile.TarInfo(MANIFEST),
+            link,
+            tarfile.TarInfo(name.format(outside=tmp_path)),
+        ):
+            archive.addfile(entry, io.BytesIO())
+    with pytest.raises(Invalid, match="unsafe"):
+        restore(backup, tmp_path / "new")
+    assert not (tmp_path / "escaped").exists()
+
+
+def test_a_backup_from_a_newer_version_is_refused(backup, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old/hatstand.db")) as db:
+        db.execute("PRAGMA user_version = 999")
+    back_up(tmp_path / "old", backup)
+    with pytest.raises(Conflict, match="newer Hatstand"):
+        restore(backup, tmp_path / "new")
+    assert contents(tmp_path / "new") == {}
+
+
+def test_a_backup_is_never_written_into_the_data_folder(backup, tmp_path):
+    with pytest.raises(Invalid, match="outside the data folder"):
+        back_up(tmp_path / "old", tmp_path / "old/backup")
