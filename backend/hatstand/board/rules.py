@@ -124,9 +124,12 @@ def requested_move(workflow: Workflow, step: Step, destination: Step) -> Move:
     return Move(destination, _asks_approval(step) or (jumps_checkpoint and not rests))
 
 
-def turn_counts(step: Step, status: str, *, signalled: bool, question_open: bool) -> bool:
-    """Whether a run that ended with `status` completes its step."""
+def turn_counts(step: Step, status: str, *, signalled: bool) -> bool:
+    """Whether a run that ended with `status` completes its step.
+
+    A run with an open question to a person has not ended, so it never gets here.
+    """
     finished = status == "completed" or (
         status == "cancelled" and step.cancel_triggers_turn_complete
     )
-    return finished and not question_open and (signalled or not step.auto_advance_requires_signal)
+    return finished and (signalled or not step.auto_advance_requires_signal)

@@ -82,6 +82,10 @@ class Step(Assignable):
         return self.action("on_enter", "auto_start_agent") is not None
 
     @property
+    def plans(self) -> bool:
+        return self.action("on_enter", "enable_plan_mode") is not None
+
+    @property
     def is_gate(self) -> bool:
         return not self.auto_starts and self.action("on_turn_complete", *MOVES) is None
 

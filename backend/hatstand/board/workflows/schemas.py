@@ -30,7 +30,7 @@ def _text(longest: int) -> fields.String:
     return fields.String(validate=validate.Length(max=longest))
 
 
-def _number(least: int = -LARGEST_NUMBER, **options: Any) -> fields.Integer:
+def number(least: int = -LARGEST_NUMBER, **options: Any) -> fields.Integer:
     return fields.Integer(strict=True, validate=validate.Range(least, LARGEST_NUMBER), **options)
 
 
@@ -65,12 +65,12 @@ class ProfileReferenceSchema(Open):
 
 class SessionTargetSchema(Lenient):
     kind = fields.String(required=True, validate=validate.OneOf(["initial", "step"]))
-    step_position = _number()
+    step_position = number()
 
 
 class StepFields(Lenient):
     name = _name()
-    position = _number(required=True)
+    position = number(required=True)
     color = _text(LONGEST_NAME)
     prompt = _text(LONGEST_PROMPT)
     events = fields.Dict(
@@ -79,11 +79,11 @@ class StepFields(Lenient):
     is_start_step = fields.Boolean()
     allow_manual_move = fields.Boolean()
     show_in_command_panel = fields.Boolean()
-    auto_archive_after_hours = _number(0)
+    auto_archive_after_hours = number(0)
     auto_advance_requires_signal = fields.Boolean()
     cancel_triggers_turn_complete = fields.Boolean()
-    wip_limit = _number(0)
-    pull_from_step_position = _number(allow_none=True)
+    wip_limit = number(0)
+    pull_from_step_position = number(allow_none=True)
     agent_profile = fields.Nested(ProfileReferenceSchema, allow_none=True)
     profile_session_start_policy = fields.String(validate=validate.OneOf(get_args(StartPolicy)))
     profile_session_end_policy = fields.String(validate=validate.OneOf(get_args(EndPolicy)))

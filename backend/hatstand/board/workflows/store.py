@@ -15,8 +15,8 @@ def _from_json(definition: str) -> Workflow:
 def save(tx: Connection, workflow: Workflow) -> None:
     workflow.revision += 1
     tx.execute(
-        "INSERT INTO workflows VALUES (NULL, :id, :name, :source, :definition) ON CONFLICT DO"
-        " UPDATE SET name = :name, source_id = :source, definition = :definition",
+        "INSERT INTO workflows VALUES (NULL, :id, :name, :source, NULL, :definition)"
+        " ON CONFLICT DO UPDATE SET name = :name, source_id = :source, definition = :definition",
         {
             "id": workflow.id,
             "name": workflow.name,
@@ -33,11 +33,11 @@ def get(db: Connection, workflow_id: str) -> Workflow:
     return _from_json(row[0])
 
 
-def numbered(db: Connection, after: object = 0, limit: int = -1) -> list[tuple[int, Workflow]]:
-    """Oldest first, each with the key to continue after."""
+def numbered(db: Connection, before: object = 2**62, limit: int = -1) -> list[tuple[int, Workflow]]:
+    """Newest first, each with the key to continue from."""
     rows = db.execute(
-        "SELECT number, definition FROM workflows WHERE number > ? ORDER BY number LIMIT ?",
-        (after, limit),
+        "SELECT number, definition FROM workflows WHERE number < ? ORDER BY number DESC LIMIT ?",
+        (before, limit),
     )
     return [(row[0], _from_json(row[1])) for row in rows.fetchall()]
 
@@ -69,3 +69,12 @@ def save_mapping(tx: Connection, reference_key: str, profile: str) -> None:
 
 def forget_mappings(tx: Connection, profile: str) -> None:
     tx.execute("DELETE FROM profile_mappings WHERE profile = ?", (profile,))
+
+
+def inbox_item(db: Connection, workflow_id: str) -> str | None:
+    row = db.execute("SELECT inbox_item_id FROM workflows WHERE id = ?", (workflow_id,)).fetchone()
+    return str(row[0]) if row and row[0] else None
+
+
+def set_inbox_item(tx: Connection, workflow_id: str, item_id: str) -> None:
+    tx.execute("UPDATE workflows SET inbox_item_id = ? WHERE id = ?", (item_id, workflow_id))

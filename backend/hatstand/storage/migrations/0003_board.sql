@@ -16,6 +16,7 @@ CREATE TABLE workflows (
     id TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     source_id TEXT REFERENCES workflow_sources,
+    inbox_item_id TEXT,  -- the notice that it has unbound references
     definition TEXT NOT NULL  -- JSON, with the steps
 );
 CREATE INDEX workflows_by_name ON workflows (name);

@@ -1,0 +1,104 @@
+"""A task's sessions (Add Agent and handoff), and the profiles recently launched."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape, text
+from hatstand.board.recent import RecentProfiles
+from hatstand.board.tasks import store
+from hatstand.board.tasks.launches import TaskSession
+from hatstand.board.workflows import store as workflows
+from hatstand.board.workflows.schemas import LONGEST_PROMPT
+from hatstand.sessions.records import Session
+
+blueprint = Blueprint("task_sessions", __name__)
+
+
+@dataclass
+class TaskSessionList:
+    sessions: list[TaskSession]
+
+
+@dataclass
+class Draft:
+    prompt: str
+
+
+class LaunchSchema(Schema):
+    profile = text(200, allow_none=True)
+    profile_explicit = fields.Boolean()
+    prompt = text(4 * LONGEST_PROMPT, allow_none=True)
+    handoff_from = text(200, allow_none=True)
+
+
+class DraftQuerySchema(Schema):
+    handoff_from = text(200, load_default=None)
+
+
+class QuickChatSchema(Schema):
+    profile = text(200, 1, required=True)
+
+
+@blueprint.get("/tasks/<task_id>/sessions")
+@blueprint.response(200, shape(TaskSessionList))
+def list_task_sessions(task_id: str) -> TaskSessionList:
+    """Oldest first."""
+    return TaskSessionList(services().board.launches.sessions(task_id))
+
+
+@blueprint.post("/tasks/<task_id>/sessions")
+@blueprint.arguments(LaunchSchema)
+@blueprint.response(201, shape(TaskSession))
+def add_agent(body: dict[str, Any], task_id: str) -> TaskSession:
+    """Add a session, and send it `prompt`. With `handoff_from` it takes over from that one."""
+    return services().board.launches.launch(task_id, request_profile().name, **body)
+
+
+@blueprint.get("/tasks/<task_id>/prompt")
+@blueprint.arguments(DraftQuerySchema, location="query")
+@blueprint.response(200, shape(Draft))
+def draft_prompt(query: dict[str, Any], task_id: str) -> Draft:
+    """A first message for a new session: the step's prompt, or the context of a handoff."""
+    board, db = services().board, services().db.read()
+    if query["handoff_from"]:
+        return Draft(board.launches.handoff_draft(task_id, query["handoff_from"]))
+    task = store.get(db, task_id)
+    return Draft(board.moves.prompt(task, workflows.get(db, task.workflow_id)))
+
+
+@blueprint.post("/tasks/<task_id>/sessions/<session_id>/promote")
+@blueprint.response(200, shape(TaskSession))
+def promote_session(task_id: str, session_id: str) -> TaskSession:
+    """Make this the session that the workflow drives."""
+    return services().board.launches.promote(task_id, session_id)
+
+
+@blueprint.post("/tasks/<task_id>/sessions/<session_id>/end")
+@blueprint.response(200, shape(TaskSession))
+def end_session(task_id: str, session_id: str) -> TaskSession:
+    """Stop a session's agent and end the session for good. Its transcript stays."""
+    return services().board.launches.end(task_id, session_id)
+
+
+@blueprint.get("/recent-profiles")
+@blueprint.response(200, shape(RecentProfiles))
+def read_recent_profiles() -> RecentProfiles:
+    """For each selector, the profiles last launched from it, newest first."""
+    return services().board.recent.get()
+
+
+@blueprint.post("/quick-chat")
+@blueprint.arguments(QuickChatSchema)
+@blueprint.response(201, shape(Session))
+def start_quick_chat(body: dict[str, Any]) -> Session:
+    """Start a session under a chosen profile, which must be ready, and remember that choice."""
+    profile = services().profiles.get(body["profile"])
+    if problem := services().runtimes.problem(profile):
+        raise problem
+    session = services().sessions.create(profile)
+    services().board.recent.record("quick_chat", profile.name)
+    return session

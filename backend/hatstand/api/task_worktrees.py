@@ -1,0 +1,65 @@
+"""A task's changes, and the commit, merge and cleanup of its worktree."""
+
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema
+
+from hatstand.api.context import services
+from hatstand.api.shapes import shape, text
+from hatstand.board.repositories.folders import Cleanup, Commit, TaskChanges
+from hatstand.board.tasks import store
+from hatstand.workspace.diffs import FileDiff
+
+blueprint = Blueprint("task_worktrees", __name__)
+
+
+class TaskFileSchema(Schema):
+    path = text(4096, 1, required=True)
+
+
+class CommitMessageSchema(Schema):
+    message = text(10_000, load_default=None)
+
+
+class ConfirmationSchema(Schema):
+    confirm = text(100, load_default=None)
+
+
+@blueprint.get("/tasks/<task_id>/changes")
+@blueprint.response(200, shape(TaskChanges))
+def list_task_changes(task_id: str) -> TaskChanges:
+    """The files that differ from the base branch, committed or not."""
+    return services().board.folders.changes(store.get(services().db.read(), task_id))
+
+
+@blueprint.get("/tasks/<task_id>/diff")
+@blueprint.arguments(TaskFileSchema, location="query")
+@blueprint.response(200, shape(FileDiff))
+def read_task_diff(query: dict[str, Any], task_id: str) -> FileDiff:
+    """The diff of one changed file."""
+    task = store.get(services().db.read(), task_id)
+    return services().board.folders.file_diff(task, query["path"])
+
+
+@blueprint.post("/tasks/<task_id>/commit")
+@blueprint.arguments(CommitMessageSchema)
+@blueprint.response(200, shape(Commit))
+def commit_task(body: dict[str, Any], task_id: str) -> Commit:
+    """Commit all that is uncommitted in the worktree, by default under the task's title."""
+    return services().board.folders.commit(task_id, body["message"])
+
+
+@blueprint.post("/tasks/<task_id>/merge")
+@blueprint.response(200, shape(Commit))
+def merge_task(task_id: str) -> Commit:
+    """Merge into the base branch. A conflict gets 409 with its `files`, and changes nothing."""
+    return services().board.folders.merge(task_id)
+
+
+@blueprint.post("/tasks/<task_id>/cleanup")
+@blueprint.arguments(ConfirmationSchema)
+@blueprint.response(200, shape(Cleanup))
+def clean_up_task(body: dict[str, Any], task_id: str) -> Cleanup:
+    """Remove the worktree. Uncommitted files get 409, with a `confirm` code that accepts the loss."""
+    return services().board.folders.clean_up(task_id, body["confirm"])

@@ -1,0 +1,179 @@
+"""Tasks: the board, creating, moving, deciding and archiving."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.workflows import WorkflowView, view_of
+from hatstand.board.tasks import cards, history, store
+from hatstand.board.tasks.records import Card, StepCount, TaskDetail
+from hatstand.board.workflows import store as workflows
+from hatstand.board.workflows.schemas import LONGEST_PROMPT
+from hatstand.errors import Invalid
+from hatstand.runtimes.protocol import Verdict
+
+blueprint = Blueprint("tasks", __name__)
+
+
+@dataclass
+class Column:
+    step_id: str
+    tasks: list[Card]
+    next_cursor: str | None
+
+
+@dataclass
+class BoardView:
+    workflow: WorkflowView
+    columns: list[Column]
+    counts: dict[str, StepCount]
+    event_cursor: int
+
+
+class BoardQuerySchema(Schema):
+    limit = fields.Integer(load_default=15, validate=validate.Range(1, 500))
+
+
+class TaskQuerySchema(PageQuery):
+    q = text(500, load_default="")
+    step_id = text(200, load_default=None)
+    workflow_id = text(200, load_default=None)
+    archived = fields.Boolean(load_default=False)
+
+
+class TaskChangesSchema(Schema):
+    title = text(500, 1)
+    description = text(LONGEST_PROMPT)
+
+
+class NewTaskSchema(TaskChangesSchema):
+    title = text(500, 1, required=True)
+    workflow_id = text(200, 1, required=True)
+    profile = text(200, allow_none=True)
+    profile_explicit = fields.Boolean()
+    repository = text(4096, allow_none=True)
+    base_branch = text(250, allow_none=True)
+    workspace = text(4096, allow_none=True)
+
+
+class MoveSchema(Schema):
+    step_id = text(200, 1, required=True)
+    from_step_id = text(200, metadata={"description": "Conflict unless the task is still there."})
+    place = text(200, metadata={"description": "`top`, `bottom`, or the id of the task above."})
+
+
+class TaskDecisionSchema(Schema):
+    decision = fields.String(required=True, validate=validate.OneOf(["allow", "deny"]))
+    reason = text(10_000, load_default=None)
+
+
+@blueprint.get("/workflows/<workflow_id>/board")
+@blueprint.arguments(BoardQuerySchema, location="query")
+@blueprint.response(200, shape(BoardView))
+def read_board(query: dict[str, Any], workflow_id: str) -> BoardView:
+    """The workflow with the top `limit` cards of each step. `GET /tasks?step_id=` has the rest."""
+    event_cursor = services().bus.cursor
+    with services().db.snapshot() as db:
+        workflow = workflows.get(db, workflow_id)
+        pages = {step.id: cards.in_step(db, step.id, query["limit"]) for step in workflow.steps}
+        counts = store.counts(db, workflow_id)
+    columns = [Column(step_id, page.tasks, page.next_cursor) for step_id, page in pages.items()]
+    return BoardView(view_of(workflow), columns, counts, event_cursor)
+
+
+@blueprint.get("/tasks")
+@blueprint.arguments(TaskQuerySchema, location="query")
+@blueprint.response(200, shape(cards.CardPage))
+def list_tasks(query: dict[str, Any]) -> cards.CardPage:
+    """The cards of one step, or a workflow's archived ones, or else the newest that match `q`."""
+    db, paging = services().db.read(), (query["limit"], query["cursor"])
+    if query["step_id"]:
+        return cards.in_step(db, query["step_id"], *paging)
+    if not query["archived"]:
+        return cards.search(db, query["q"], query["workflow_id"], *paging)
+    if not query["workflow_id"]:
+        raise Invalid("Name the workflow whose archived tasks you want.", "workflow_id")
+    return cards.archived(db, query["workflow_id"], *paging)
+
+
+@blueprint.post("/tasks")
+@blueprint.arguments(NewTaskSchema)
+@blueprint.response(201, shape(TaskDetail))
+def create_task(body: dict[str, Any]) -> TaskDetail:
+    """Put a task in the start step. If its agent cannot start, `hold` says why."""
+    return services().board.tasks.create(request_profile().name, **body)
+
+
+@blueprint.get("/tasks/<task_id>")
+@blueprint.response(200, shape(TaskDetail))
+def get_task(task_id: str) -> TaskDetail:
+    """Read one task."""
+    return services().board.tasks.get(task_id)
+
+
+@blueprint.patch("/tasks/<task_id>")
+@blueprint.arguments(TaskChangesSchema)
+@blueprint.response(200, shape(TaskDetail))
+def update_task(changes: dict[str, Any], task_id: str) -> TaskDetail:
+    """Change a task's title or description."""
+    return services().board.tasks.edit(task_id, changes)
+
+
+@blueprint.delete("/tasks/<task_id>")
+@blueprint.response(204)
+def delete_task(task_id: str) -> None:
+    """Delete a task and its sessions, after cleaning up its worktree."""
+    services().board.archive.delete(task_id)
+
+
+@blueprint.post("/tasks/<task_id>/move")
+@blueprint.arguments(MoveSchema)
+@blueprint.response(200, shape(TaskDetail))
+def move_task(body: dict[str, Any], task_id: str) -> TaskDetail:
+    """Move a task to a step, or with `place` within its own."""
+    return services().board.tasks.move(task_id, **body)
+
+
+@blueprint.post("/tasks/<task_id>/start")
+@blueprint.response(200, shape(TaskDetail))
+def start_task(task_id: str) -> TaskDetail:
+    """Retry the move or the turn that failed, or else send the present step's prompt."""
+    return services().board.tasks.start(task_id)
+
+
+@blueprint.post("/tasks/<task_id>/decision")
+@blueprint.arguments(TaskDecisionSchema)
+@blueprint.response(200, shape(TaskDetail))
+def decide_task(body: dict[str, Any], task_id: str) -> TaskDetail:
+    """Answer the gate or the loop cap that a task waits at, as its inbox item would."""
+    verdict = Verdict(body["decision"] == "allow", body["reason"])
+    return services().board.tasks.decide(task_id, verdict)
+
+
+@blueprint.post("/tasks/<task_id>/archive")
+@blueprint.response(200, shape(TaskDetail))
+def archive_task(task_id: str) -> TaskDetail:
+    """Take a task off the board, after cleaning up its worktree."""
+    services().board.archive.archive(task_id)
+    return services().board.tasks.get(task_id)
+
+
+@blueprint.post("/tasks/<task_id>/restore")
+@blueprint.response(200, shape(TaskDetail))
+def restore_task(task_id: str) -> TaskDetail:
+    """Put an archived task back in its step."""
+    services().board.archive.restore(task_id)
+    return services().board.tasks.get(task_id)
+
+
+@blueprint.get("/tasks/<task_id>/history")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, shape(history.HistoryPage))
+def read_history(query: dict[str, Any], task_id: str) -> history.HistoryPage:
+    """What has happened to a task, newest first."""
+    db = services().db.read()
+    return history.page(db, store.get(db, task_id).id, **query)

@@ -1,0 +1,56 @@
+"""Git folders that workflows are synced from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, validate
+
+from hatstand.api.context import services
+from hatstand.api.shapes import shape, text
+from hatstand.board.workflows.sync import DEFAULT_FOLDER, DEFAULT_SECONDS, LEAST_SECONDS, Source
+
+blueprint = Blueprint("workflow_sources", __name__)
+
+
+@dataclass
+class SourceList:
+    sources: list[Source]
+
+
+class NewSourceSchema(Schema):
+    repository = text(4096, 1, required=True)
+    branch = text(250, load_default="")
+    folder = text(1000, load_default=DEFAULT_FOLDER)
+    interval_seconds = fields.Integer(
+        load_default=DEFAULT_SECONDS, validate=validate.Range(LEAST_SECONDS, 10**7)
+    )
+
+
+@blueprint.get("/workflow-sources")
+@blueprint.response(200, shape(SourceList))
+def list_sources() -> SourceList:
+    """Each with the outcome of its last sync."""
+    return SourceList(services().board.sync.sources())
+
+
+@blueprint.post("/workflow-sources")
+@blueprint.arguments(NewSourceSchema)
+@blueprint.response(201, shape(Source))
+def add_source(body: dict[str, Any]) -> Source:
+    """Sync from a folder of a branch, now and then at each interval."""
+    return services().board.sync.add(**body)
+
+
+@blueprint.post("/workflow-sources/<source_id>/sync")
+@blueprint.response(200, shape(Source))
+def sync_source(source_id: str) -> Source:
+    """Sync now. A source that cannot be read answers with its `error` set."""
+    return services().board.sync.run(source_id)
+
+
+@blueprint.delete("/workflow-sources/<source_id>")
+@blueprint.response(204)
+def remove_source(source_id: str) -> None:
+    """Turn a sync off. Its workflows stay and become editable."""
+    services().board.sync.remove(source_id)

@@ -1,0 +1,188 @@
+"""Workflows: edit, import, export, templates and profile mappings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Response, request
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields, pre_load, validate
+from werkzeug.utils import secure_filename
+
+from hatstand.api.context import raw_body, services
+from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.board.workflows import checks, portable, references, schemas, store
+from hatstand.board.workflows.model import Workflow
+from hatstand.board.workflows.service import TEMPLATE_IDS, template
+from hatstand.storage.pages import cut_page, decode_cursor
+
+blueprint = Blueprint("workflows", __name__)
+
+FILE_TYPES = ("application/yaml", "application/x-yaml", "text/yaml", "application/json")
+DERIVED = ("id", "source_id", "source_path", "roles", "unsupported", "warnings")
+
+
+@dataclass(kw_only=True)
+class WorkflowView(Workflow):
+    roles: list[references.Role]
+    unsupported: list[checks.Unsupported]
+    warnings: list[str]
+
+
+@dataclass
+class WorkflowList:
+    workflows: list[WorkflowView]
+    next_cursor: str | None
+
+
+@dataclass
+class TemplateList:
+    templates: list[WorkflowView]
+
+
+@dataclass
+class ImportReport:
+    created: list[WorkflowView]
+    skipped: list[str]
+    unbound: list[references.Role]
+    unsupported: list[checks.Unsupported]
+    warnings: list[str]
+
+
+class StepSchema(schemas.StepFields):
+    id = text(200)
+    position = schemas.number()
+    profile = text(200, allow_none=True)
+    allow_manual_move = fields.Boolean(load_default=True)
+    extras = fields.Dict(keys=fields.String())
+
+
+class WorkflowSchema(schemas.WorkflowFields):
+    profile = text(200, allow_none=True)
+    loop_cap = fields.Integer(strict=True, validate=validate.Range(1, 1000))
+    revision = schemas.number(0)
+    extras = fields.Dict(keys=fields.String())
+    steps = fields.List(
+        fields.Nested(StepSchema), required=True, validate=validate.Length(1, schemas.MOST_STEPS)
+    )
+
+    @pre_load
+    def _drop_derived(self, data: Any, **_: Any) -> Any:
+        """So that a workflow can be sent back as it was read."""
+        if not isinstance(data, dict):
+            return data
+        return {name: value for name, value in data.items() if name not in DERIVED}
+
+
+class FromTemplateSchema(Schema):
+    name = text(schemas.LONGEST_NAME, load_default=None)
+    roles = fields.Dict(keys=text(200), values=text(200), load_default=dict)
+
+
+class MappingSchema(Schema):
+    reference = fields.Nested(schemas.ProfileReferenceSchema, required=True)
+    profile = text(200, 1, required=True)
+
+
+def view_of(workflow: Workflow) -> WorkflowView:
+    return WorkflowView(
+        **vars(workflow),
+        roles=references.roles(workflow),
+        unsupported=checks.unsupported(workflow),
+        warnings=checks.warnings(workflow),
+    )
+
+
+@blueprint.get("/workflows")
+@blueprint.arguments(PageQuery, location="query")
+@blueprint.response(200, shape(WorkflowList))
+def list_workflows(query: dict[str, Any]) -> WorkflowList:
+    """Newest first."""
+    [before] = decode_cursor(query["cursor"], 1) if query["cursor"] else [2**62]
+    rows = store.numbered(services().db.read(), before, query["limit"] + 1)
+    rows, cursor = cut_page(rows, query["limit"], lambda row: row[:1])
+    return WorkflowList([view_of(workflow) for _, workflow in rows], cursor)
+
+
+@blueprint.post("/workflows")
+@blueprint.arguments(WorkflowSchema)
+@blueprint.response(201, shape(WorkflowView))
+def create_workflow(body: dict[str, Any]) -> WorkflowView:
+    """Make a workflow. A step without a `position` takes its place in the list."""
+    return view_of(services().board.workflows.create(body))
+
+
+@blueprint.get("/workflows/<workflow_id>")
+@blueprint.response(200, shape(WorkflowView))
+def get_workflow(workflow_id: str) -> WorkflowView:
+    """Read one workflow."""
+    return view_of(store.get(services().db.read(), workflow_id))
+
+
+@blueprint.put("/workflows/<workflow_id>")
+@blueprint.arguments(WorkflowSchema)
+@blueprint.response(200, shape(WorkflowView))
+def replace_workflow(body: dict[str, Any], workflow_id: str) -> WorkflowView:
+    """Replace a workflow. A step that is sent with its `id` keeps its tasks."""
+    return view_of(services().board.workflows.replace(workflow_id, body))
+
+
+@blueprint.delete("/workflows/<workflow_id>")
+@blueprint.response(204)
+def delete_workflow(workflow_id: str) -> None:
+    """Delete a workflow that holds no task."""
+    services().board.workflows.delete(workflow_id)
+
+
+@blueprint.post("/workflows/<workflow_id>/mappings")
+@blueprint.arguments(MappingSchema)
+@blueprint.response(200, shape(WorkflowView))
+def map_profile(body: dict[str, Any], workflow_id: str) -> WorkflowView:
+    """Map one of the workflow's `roles` to a profile. Tasks that waited for it go on."""
+    return view_of(services().board.workflows.map_profile(workflow_id, **body))
+
+
+@blueprint.post("/workflows/import")
+@blueprint.response(200, shape(ImportReport))
+@raw_body(portable.MOST_BYTES, *FILE_TYPES)
+def import_workflows() -> ImportReport:
+    """Import a portable file: all of its workflows, or none."""
+    imported = services().board.workflows.import_file(request.get_data())
+    created = [view_of(workflow) for workflow in imported.created]
+    return ImportReport(
+        created,
+        imported.skipped,
+        [role for workflow in created for role in references.unbound(workflow)],
+        [item for workflow in created for item in workflow.unsupported],
+        imported.warnings,
+    )
+
+
+@blueprint.get("/workflows/<workflow_id>/export")
+@blueprint.response(200, {"type": "string"}, content_type="application/yaml")
+def export_workflow(workflow_id: str) -> Response:
+    """The workflow as a portable file."""
+    workflow = store.get(services().db.read(), workflow_id)
+    name = secure_filename(workflow.name).lower() or "workflow"
+    return Response(
+        portable.write(workflow),
+        content_type="application/yaml; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}.yaml"'},
+    )
+
+
+@blueprint.get("/workflow-templates")
+@blueprint.response(200, shape(TemplateList))
+def list_templates() -> TemplateList:
+    """Workflows to start from, each with the `roles` that it needs filled."""
+    templates = [view_of(template(template_id)) for template_id in TEMPLATE_IDS]
+    for template_id, view in zip(TEMPLATE_IDS, templates, strict=True):
+        view.id = template_id
+    return TemplateList(templates)
+
+
+@blueprint.post("/workflow-templates/<template_id>")
+@blueprint.arguments(FromTemplateSchema)
+@blueprint.response(201, shape(WorkflowView))
+def use_template(body: dict[str, Any], template_id: str) -> WorkflowView:
+    """Make a workflow from a template. `roles` maps each role's name to a profile."""
+    return view_of(services().board.workflows.from_template(template_id, **body))

@@ -1,0 +1,220 @@
+"""The folder that a task's sessions share. All of it blocks, so none of it is for a transaction."""
+
+import os
+import threading
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+from hatstand.board.repositories import merge, worktrees
+from hatstand.board.tasks import history, store
+from hatstand.board.tasks.desk import Desk
+from hatstand.board.tasks.records import Task
+from hatstand.errors import Conflict, Invalid
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.workspaces import expand_workspace, workspace_problem
+from hatstand.storage.files import saving
+from hatstand.workspace import diffs
+from hatstand.workspace.git import find_checkout, git
+
+
+@dataclass(frozen=True)
+class Folder:
+    workspace: str
+    repository: str | None = None
+    base_branch: str | None = None
+    branch: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskChanges(diffs.Changes):
+    commits: int = 0  # That the base branch lacks.
+    uncommitted: int = 0  # Files.
+
+
+@dataclass(frozen=True)
+class Cleanup:
+    removed: bool
+    branch_kept: bool
+
+
+@dataclass(frozen=True)
+class Commit:
+    commit: str
+
+
+class Folders:
+    def __init__(self, home: Path, desk: Desk) -> None:
+        self._home, self._desk = home, desk
+        self._locks = weakref.WeakValueDictionary[str, threading.RLock]()
+        self._finding_lock = threading.Lock()
+
+    def _lock(self, key: str) -> threading.RLock:
+        """Taken before a transaction, never inside one."""
+        with self._finding_lock:
+            return self._locks.setdefault(key, threading.RLock())
+
+    def choose(
+        self,
+        task_id: str,
+        title: str,
+        profile: Profile,
+        repository: str | None,
+        base_branch: str | None,
+        workspace: str | None,
+    ) -> Folder:
+        """Check what a new task asks for. Nothing is created until its first launch."""
+        if repository and workspace:
+            raise Invalid("Give a repository or a workspace, not both.", "workspace")
+        if repository:
+            top, base = worktrees.inspect(expand_workspace(profile, repository), base_branch)
+            branch = worktrees.branch_name(task_id, title)
+            return Folder(str(self._home / "worktrees" / task_id), str(top), base, branch)
+        if not workspace:
+            return Folder(str(self._home / "tasks" / task_id))
+        if problem := workspace_problem(profile, workspace):
+            raise Invalid(problem.message, "workspace")
+        return Folder(str(self._desk.runtimes.workspace(profile, workspace)))
+
+    def is_own(self, task: Task) -> bool:
+        return Path(task.workspace) == self._home / "tasks" / task.id
+
+    def ensure(self, task_id: str) -> Task:
+        with self._lock(task_id):
+            task = store.get(self._desk.db.read(), task_id)
+            path = Path(task.workspace)
+            if self.is_own(task):
+                with saving(path):
+                    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not task.repository or (task.worktree and path.is_dir()):
+                return task
+            with self._lock(task.repository), saving(path):
+                worktrees.create(
+                    Path(task.repository), path, task.branch or "", task.base_branch or ""
+                )
+            return self._log(task, "worktree", {"worktree": str(path)}, branch=task.branch)
+
+    def clean_up(self, task_id: str, confirm: str | None = None) -> Cleanup:
+        """A run that starts meanwhile waits in `ensure`, and gets a new worktree."""
+        with self._lock(task_id):
+            task = store.get(self._desk.db.read(), task_id)
+            self._desk.refuse_while_any_runs(task)
+            if not (task.repository and task.worktree):
+                return Cleanup(removed=False, branch_kept=False)
+            repository, path = Path(task.repository), Path(task.worktree)
+            if find_checkout(repository) is None:  # Its files may be the only copy that is left.
+                return Cleanup(removed=False, branch_kept=False)
+            with self._lock(task.repository):
+                kept = worktrees.remove(
+                    repository, path, task.branch or "", task.base_branch or "", confirm
+                )
+            self._log(task, "cleaned", {"worktree": None}, branch=task.branch if kept else None)
+            return Cleanup(removed=True, branch_kept=kept)
+
+    def commit(self, task_id: str, message: str | None) -> Commit:
+        """Commit what the agents left uncommitted, on the task's own branch."""
+        with self._lock(task_id):
+            task = store.get(self._desk.db.read(), task_id)
+            self._desk.refuse_while_any_runs(task)
+            path = self._worktree(task)
+            if path is None or not worktrees.uncommitted(path, ignored_too=False):
+                raise Conflict("This task has no uncommitted work in a worktree.")
+            git(path, "add", "--all")
+            git(path, "commit", "-m", message or task.title, author=self._author(task))
+            commit = git(path, "rev-parse", "HEAD").strip()
+            self._log(task, "committed", {}, commit=commit)
+            return Commit(commit)
+
+    def merge(self, task_id: str) -> Commit:
+        with self._lock(task_id):
+            task = store.get(self._desk.db.read(), task_id)
+            self._desk.refuse_while_any_runs(task)
+            if not (task.repository and task.branch and task.base_branch):
+                raise Conflict("This task has no repository, so there is nothing to merge.")
+            repository, path = Path(task.repository), self._worktree(task)
+            if path and (files := worktrees.uncommitted(path, ignored_too=False)):
+                raise worktrees.Uncommitted("Commit it first.", files)
+            # What is merged is what the task's diff shows, even if an agent changed branch.
+            head = git(path, "rev-parse", "HEAD").strip() if path else None
+            if (head := head or worktrees.tip(repository, task.branch)) is None:
+                raise Conflict("This task has no commits to merge.")
+            with self._lock(task.repository):
+                message = f"Merge task: {task.title}"
+                commit = merge.merge(
+                    repository, head, task.base_branch, message, self._author(task)
+                )
+            self._log(task, "merged", {}, branch=task.base_branch, commit=commit)
+            return Commit(commit)
+
+    def changes(self, task: Task) -> TaskChanges:
+        """Since the branch left its base. In a plain folder that git knows, since HEAD."""
+        if path := self._worktree(task):
+            base = self._fork_point(task, path)
+            found = diffs.changes(path, base)
+            commits = int(git(path, "rev-list", "--count", f"{base}..HEAD"))
+            loose = len(worktrees.uncommitted(path, ignored_too=False))
+            return TaskChanges(found.files, found.total, commits, loose)
+        if self._is_tracked_folder(task):
+            return TaskChanges(**vars(diffs.changes(Path(task.workspace))))
+        if self.is_own(task):  # It began empty, so all that it holds is new.
+            return TaskChanges(**vars(_all_files(Path(task.workspace))))
+        return TaskChanges([], 0)
+
+    def file_diff(self, task: Task, path: str) -> diffs.FileDiff:
+        change = next((each for each in self.changes(task).files if each.path == path), None)
+        if change is None:
+            return diffs.FileDiff(path, "", cut=False)
+        folder = Path(task.workspace)
+        if self.is_own(task):
+            with (folder / path).open("rb") as file:
+                content = file.read(diffs.MAX_DIFF_BYTES + 1)
+            text = "" if b"\0" in content else content.decode(errors="replace")
+            found = diffs.FileDiff(
+                path, diffs.unified(path, None, text), len(content) > diffs.MAX_DIFF_BYTES
+            )
+        else:
+            base = self._fork_point(task, folder) if task.worktree else None
+            found = diffs.file_diff(folder, path, base, change.old_path)
+        return diffs.FileDiff(path, self._desk.runtimes.profiles.mask(found.diff), found.cut)
+
+    def _is_tracked_folder(self, task: Task) -> bool:
+        chosen = not (task.repository or self.is_own(task))
+        return chosen and find_checkout(Path(task.workspace)) is not None
+
+    def _worktree(self, task: Task) -> Path | None:
+        """Checked, since without its `.git` file git would take a folder above for the checkout."""
+        if not task.worktree or not (path := Path(task.worktree)).is_dir():
+            return None
+        worktrees.check_intact(Path(task.repository or ""), path)
+        return path
+
+    def _fork_point(self, task: Task, path: Path) -> str:
+        return git(path, "merge-base", f"refs/heads/{task.base_branch}", "HEAD").strip()
+
+    def _author(self, task: Task) -> merge.Author:
+        profile = self._desk.runtimes.profiles.find(task.profile)
+        if profile and profile.git_name and profile.git_email:
+            return profile.git_name, profile.git_email
+        return None
+
+    def _log(self, task: Task, kind: str, columns: dict[str, object], **detail: object) -> Task:
+        with self._desk.db.write() as tx:
+            task = self._desk.update(tx, task, **columns)
+            history.append(tx, task.id, kind, **detail)
+        return task
+
+
+def _all_files(folder: Path) -> diffs.Changes:
+    """Links are left out: an agent could point one at any file of this machine."""
+    found: list[diffs.Change] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".git"]
+        paths = (Path(parent, name) for name in names)
+        found += [
+            diffs.Change(str(path.relative_to(folder)), "untracked")
+            for path in paths
+            if path.is_file() and not path.is_symlink()
+        ]
+        if len(found) >= diffs.MAX_FILES:
+            break
+    return diffs.Changes(sorted(found[: diffs.MAX_FILES], key=lambda c: c.path), len(found))

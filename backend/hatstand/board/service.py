@@ -1,0 +1,83 @@
+"""Builds the board's parts, connects them to runs, and does its periodic work."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from hatstand.board.recent import RecentUse
+from hatstand.board.repositories.folders import Folders
+from hatstand.board.tasks.archive import Archive
+from hatstand.board.tasks.desk import Desk
+from hatstand.board.tasks.launches import Launches
+from hatstand.board.tasks.moves import Moves
+from hatstand.board.tasks.service import Tasks
+from hatstand.board.tasks.stops import Stops
+from hatstand.board.tasks.switch import Switch
+from hatstand.board.tasks.turns import Turns
+from hatstand.board.workflows.service import Workflows
+from hatstand.board.workflows.sync import Sync
+from hatstand.events.bus import EventBus
+from hatstand.profiles.store import ProfileStore
+from hatstand.runs.inbox import Inbox
+from hatstand.runs.service import Runs
+from hatstand.runs.sessions import Sessions
+from hatstand.runtimes.loop import AgentLoop
+from hatstand.runtimes.registry import Runtimes
+from hatstand.storage.database import Connection, Database
+
+log = logging.getLogger(__name__)
+
+SYNC_CHECK_SECONDS = 5
+ARCHIVE_CHECK_SECONDS = 60
+
+
+class Board:
+    def __init__(
+        self,
+        home: Path,
+        db: Database,
+        bus: EventBus,
+        loop: AgentLoop,
+        profiles: ProfileStore,
+        runtimes: Runtimes,
+        sessions: Sessions,
+        runs: Runs,
+        inbox: Inbox,
+    ) -> None:
+        desk = Desk(db, bus, loop, runtimes, sessions, runs, inbox)
+        self._loop, self._closed = loop, False
+        self._stops = stops = Stops(desk)
+        switch = Switch(desk, stops)
+        self.moves = moves = Moves(desk, switch)
+        self.recent = RecentUse(db, bus)
+        self.folders = folders = Folders(home, desk)
+        self.tasks = Tasks(desk, switch, moves, folders, self.recent)
+        self.launches = Launches(desk, stops, switch, folders, self.recent)
+        self.archive = Archive(desk, stops, moves, folders)
+        self.workflows = Workflows(db, bus, runtimes, inbox, self.tasks.workflow_changed)
+        self.sync = Sync(home, profiles.shell, db, bus, self.workflows)
+        self.turns = Turns(desk, stops, switch, moves, folders)
+        runs.add_hooks(self.turns)
+
+    def start(self) -> None:
+        self._stops.resume()
+        self._loop.spawn(self._every(SYNC_CHECK_SECONDS, self.sync.run_due))
+        self._loop.spawn(self._every(ARCHIVE_CHECK_SECONDS, self.archive.archive_idle))
+
+    def close(self) -> None:
+        self._closed = True
+
+    def forget_profile(self, tx: Connection, name: str) -> None:
+        self.recent.forget(tx, name)
+        self.archive.forget_profile(tx, name)
+        self.workflows.forget_profile(tx, name)
+
+    async def _every(self, seconds: float, work: Callable[[float], None]) -> None:
+        while not self._closed:
+            try:
+                await asyncio.to_thread(work, time.time())
+            except Exception:
+                log.exception("The board's periodic work failed, and will be tried again")
+            await asyncio.sleep(seconds)

@@ -1,0 +1,110 @@
+"""A task as it is stored, and as a board shows it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hatstand.board.workflows.model import EndPolicy
+
+HoldKind = Literal["gate", "loop_cap", "unbound", "failure"]
+Mover = Literal["person", "approval", "message", "turn", "agent", "feeder"]
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Why the task waits for a person. `step_id` is where it goes once they let it."""
+
+    kind: HoldKind
+    message: str
+    step_id: str | None = None
+    run_id: str | None = None  # The turn that failed.
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What is left of a move while the task is queued at a WIP limit."""
+
+    end_policy: EndPolicy  # Of the step that the task's primary session last worked in.
+    by: Mover | Literal["restore"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """What the agent has asked for, through its tools, during the live run."""
+
+    completed: bool = False
+    summary: str = ""
+    blockers: str = ""
+    note: str = ""
+    step_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    number: int
+    id: str
+    workflow_id: str
+    step_id: str
+    position: float  # Order within the step, lowest on top.
+    title: str
+    profile: str  # Runs the first session, unless a step or the workflow names another.
+    profile_source: Literal["explicit", "submitted", "request"]
+    repository: str | None
+    base_branch: str | None
+    branch: str | None
+    workspace: str  # Where all its sessions work. Its own folder appears at the first launch.
+    worktree: str | None  # Set while Hatstand's worktree exists.
+    primary_session_id: str | None
+    run_id: str | None  # The one run whose end may fire the step's events.
+    turn_started: bool  # `on_turn_start` has fired for the message that is delivered next.
+    auto_moves: int  # In a row, since a person last acted.
+    queued_at: float | None
+    hold: Hold | None
+    admission: Admission | None
+    signal: Signal | None
+    revision: int
+    created_at: float
+    updated_at: float
+    completed_at: float | None
+    archived_at: float | None
+    note: str  # The handoff note of the next prompt.
+    description: str
+
+
+@dataclass(kw_only=True)
+class Card:
+    id: str
+    number: int
+    workflow_id: str
+    step_id: str
+    position: float
+    title: str
+    profile: str  # The primary session's, else the task's own.
+    primary_session_id: str | None
+    state: str | None  # Of the primary session.
+    run_status: str | None
+    queued: bool
+    hold: Hold | None
+    cost: float  # US dollars, of the requests whose price is known.
+    tokens: int
+    branch: str | None
+    completed: bool
+    archived_at: float | None
+    revision: int
+    updated_at: float
+
+
+@dataclass(kw_only=True)
+class TaskDetail(Card):
+    description: str
+    repository: str | None
+    base_branch: str | None
+    workspace: str
+    worktree: str | None
+    note: str
+    created_at: float
+
+
+@dataclass(frozen=True)
+class StepCount:
+    admitted: int = 0
+    queued: int = 0

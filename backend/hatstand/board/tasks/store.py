@@ -1,0 +1,174 @@
+"""The tasks table."""
+
+import dataclasses
+import time
+from sqlite3 import Row
+from typing import Any, Literal
+
+import orjson
+
+from hatstand.board.tasks.records import Admission, Hold, Signal, StepCount, Task
+from hatstand.errors import Invalid, NotFound
+from hatstand.sessions import words
+from hatstand.storage.database import Connection
+
+JSON_COLUMNS = {"hold": Hold, "admission": Admission, "signal": Signal}
+SMALLEST_GAP = 1e-6
+IN_STEP = "FROM tasks WHERE step_id = ? AND archived_at IS NULL"
+HAS_OPEN_RUN = (
+    "EXISTS (SELECT 1 FROM sessions JOIN runs INDEXED BY runs_open ON session_id = sessions.id"
+    " WHERE task_id = tasks.id AND ended_at IS NULL)"
+)
+
+# A place in a column: either end, or below the task with this id.
+Place = Literal["top", "bottom"] | str
+
+
+def _from_row(row: Row) -> Task:
+    records = {
+        name: row[name] and record(**orjson.loads(row[name]))
+        for name, record in JSON_COLUMNS.items()
+    }
+    return Task(**{**row, **records})
+
+
+def _first(db: Connection, statement: str, *values: object) -> Task | None:
+    row = db.execute(statement, values).fetchone()
+    return _from_row(row) if row else None
+
+
+def _stored(columns: dict[str, Any]) -> list[object]:
+    return [
+        orjson.dumps(value).decode() if dataclasses.is_dataclass(value) else value
+        for value in columns.values()
+    ]
+
+
+def insert(tx: Connection, **columns: Any) -> Task:
+    now = time.time()
+    columns |= {"turn_started": False, "auto_moves": 0, "revision": 0, "note": ""}
+    columns |= {"created_at": now, "updated_at": now}
+    tx.execute(
+        f"INSERT INTO tasks ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+        _stored(columns),
+    )
+    task = get(tx, columns["id"])
+    _index(tx, task)
+    return task
+
+
+def find(db: Connection, task_id: str | None) -> Task | None:
+    return _first(db, "SELECT * FROM tasks WHERE id = ?", task_id) if task_id else None
+
+
+def get(db: Connection, task_id: str) -> Task:
+    if task := find(db, task_id):
+        return task
+    raise NotFound(f"No task has the id {task_id}.")
+
+
+def update(tx: Connection, task_id: str, **columns: Any) -> Task:
+    columns = {"updated_at": time.time(), **columns}
+    assignments = ", ".join(f"{name} = ?" for name in columns)
+    tx.execute(
+        f"UPDATE tasks SET {assignments}, revision = revision + 1 WHERE id = ?",
+        (*_stored(columns), task_id),
+    )
+    task = get(tx, task_id)
+    if "title" in columns:
+        _index(tx, task)
+    return task
+
+
+def delete(tx: Connection, task: Task) -> None:
+    tx.execute("DELETE FROM task_search WHERE rowid = ?", (task.number,))
+    tx.execute("DELETE FROM tasks WHERE id = ?", (task.id,))
+
+
+def _index(tx: Connection, task: Task) -> None:
+    tx.execute(
+        "REPLACE INTO task_search (rowid, words) VALUES (?, ?)",
+        (task.number, f"{words.indexed(task.title)} {task.number}"),
+    )
+
+
+def position_at(tx: Connection, step_id: str, place: Place) -> float:
+    if place in ("top", "bottom"):
+        edge = "min(position) - 1" if place == "top" else "max(position) + 1"
+        return float(tx.execute(f"SELECT ifnull({edge}, 0) {IN_STEP}", (step_id,)).fetchone()[0])
+    above = _first(tx, f"SELECT * {IN_STEP} AND id = ?", step_id, place)
+    if above is None:
+        raise Invalid(f"That step holds no task with the id {place} to go below.", "place")
+    (below,) = tx.execute(
+        f"SELECT min(position) {IN_STEP} AND position > ?", (step_id, above.position)
+    ).fetchone()
+    return above.position + 1 if below is None else float(above.position + below) / 2
+
+
+def spread_out(tx: Connection, task: Task) -> bool:
+    """Make room below `task` if halving has used up the gap there, and say if that was needed."""
+    crowded = tx.execute(
+        f"SELECT 1 {IN_STEP} AND position > ? AND position < ?",
+        (task.step_id, task.position, task.position + SMALLEST_GAP),
+    ).fetchone()
+    if crowded:
+        tx.execute(
+            "UPDATE tasks SET position = position + (id != ?3) + 1, revision = revision + 1"
+            " WHERE step_id = ?1 AND archived_at IS NULL AND position >= ?2",
+            (task.step_id, task.position, task.id),
+        )
+    return bool(crowded)
+
+
+def counts(db: Connection, workflow_id: str) -> dict[str, StepCount]:
+    rows = db.execute(
+        "SELECT step_id, admitted, queued FROM step_counts WHERE workflow_id = ?", (workflow_id,)
+    )
+    return {row[0]: StepCount(row[1], row[2]) for row in rows.fetchall()}
+
+
+def holds_tasks(db: Connection, workflow_id: str, step_id: str) -> bool:
+    """Archived ones count too: they can be restored."""
+    statement = "SELECT 1 FROM tasks WHERE workflow_id = ? AND step_id = ?"
+    return db.execute(statement, (workflow_id, step_id)).fetchone() is not None
+
+
+def oldest_queued(db: Connection, step_id: str) -> Task | None:
+    return _first(
+        db,
+        "SELECT * FROM tasks INDEXED BY tasks_queued WHERE step_id = ? AND queued_at IS NOT NULL"
+        " AND hold IS NULL AND archived_at IS NULL ORDER BY queued_at LIMIT 1",
+        step_id,
+    )
+
+
+def top_idle(db: Connection, step_id: str) -> Task | None:
+    """Resting at a gate counts as idle. Waiting for any other answer does not."""
+    return _first(
+        db,
+        f"SELECT * {IN_STEP} AND queued_at IS NULL AND completed_at IS NULL AND (hold IS NULL"
+        " OR (json_extract(hold, '$.kind') = 'gate' AND json_extract(hold, '$.step_id') IS NULL))"
+        f" AND NOT {HAS_OPEN_RUN} ORDER BY position, number LIMIT 1",
+        step_id,
+    )
+
+
+def idle_since(db: Connection, step_id: str, moment: float) -> list[str]:
+    rows = db.execute(
+        f"SELECT id {IN_STEP} AND updated_at < ? AND NOT {HAS_OPEN_RUN}", (step_id, moment)
+    )
+    return [row[0] for row in rows.fetchall()]
+
+
+def held(db: Connection, workflow_id: str, *kinds: str) -> list[Task]:
+    rows = db.execute(
+        "SELECT * FROM tasks INDEXED BY tasks_held WHERE workflow_id = ? AND hold IS NOT NULL"
+        " AND json_extract(hold, '$.kind') IN (SELECT value FROM json_each(?)) ORDER BY number",
+        (workflow_id, orjson.dumps(kinds).decode()),
+    )
+    return [_from_row(row) for row in rows.fetchall()]
+
+
+def of_profile(db: Connection, profile: str) -> list[Task]:
+    rows = db.execute("SELECT * FROM tasks WHERE profile = ?", (profile,))
+    return [_from_row(row) for row in rows.fetchall()]

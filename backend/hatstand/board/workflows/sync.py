@@ -1,0 +1,174 @@
+"""Keeps workflows in step with the files in a folder of a git branch."""
+
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from sqlite3 import Row
+
+import orjson
+
+from hatstand.board.workflows import checks, portable, references, store
+from hatstand.board.workflows.git_source import Mirror, checked_address
+from hatstand.board.workflows.model import Workflow
+from hatstand.board.workflows.service import Workflows
+from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, TooLarge
+from hatstand.events.bus import EventBus
+from hatstand.storage.database import Connection, Database, new_id
+
+DEFAULT_FOLDER = ".hatstand/workflows"
+DEFAULT_SECONDS, LEAST_SECONDS = 300, 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    id: str
+    repository: str
+    branch: str  # Empty for the repository's default.
+    folder: str
+    interval_seconds: int
+    checked_at: float | None
+    synced_at: float | None
+    error: str | None
+    warnings: list[str]
+
+
+def _from_row(row: Row) -> Source:
+    return Source(**{**row, "warnings": orjson.loads(row["warnings"])})
+
+
+class Sync:
+    def __init__(
+        self,
+        home: Path,
+        shell: Mapping[str, str],
+        db: Database,
+        bus: EventBus,
+        workflows: Workflows,
+    ) -> None:
+        self._mirrors, self._shell = home / "workflow-sources", shell
+        self._db, self._bus, self._workflows = db, bus, workflows
+        self._fetching = threading.Lock()
+
+    def sources(self) -> list[Source]:
+        rows = self._db.read().execute("SELECT * FROM workflow_sources ORDER BY rowid")
+        return [_from_row(row) for row in rows.fetchall()]
+
+    def get(self, source_id: str) -> Source:
+        for source in self.sources():
+            if source.id == source_id:
+                return source
+        raise NotFound(f"No workflow source has the id {source_id}.")
+
+    def add(self, repository: str, branch: str, folder: str, interval_seconds: int) -> Source:
+        parts = PurePosixPath(folder.strip().strip("/")).parts
+        if ".." in parts:
+            raise Invalid("The folder must lie inside the repository.", "folder")
+        if set(branch) & set(":*"):
+            raise Invalid(f"{branch} is not the name of a branch.", "branch")
+        source_id, repository = new_id(), checked_address(repository)
+        with self._db.write() as tx:
+            if not tx.execute(
+                "INSERT OR IGNORE INTO workflow_sources VALUES (?,?,?,?,?, NULL, NULL, NULL, '[]')",
+                (source_id, repository, branch.strip(), "/".join(parts), interval_seconds),
+            ).rowcount:
+                raise Conflict("This folder is already synced.")
+        return self.run(source_id)
+
+    def remove(self, source_id: str) -> None:
+        """Its workflows stay, and can be edited from now on."""
+        with self._fetching:
+            with self._db.write() as tx:
+                self.get(source_id)
+                for workflow in store.of_source(tx, source_id):
+                    workflow.source_id = workflow.source_path = None
+                    self._workflows.save(tx, workflow)
+                tx.execute("DELETE FROM workflow_sources WHERE id = ?", (source_id,))
+            shutil.rmtree(self._mirrors / source_id, ignore_errors=True)
+
+    def run_due(self, now: float) -> None:
+        for source in self.sources():
+            if now - (source.checked_at or 0) >= source.interval_seconds:
+                self.run(source.id)
+
+    def run(self, source_id: str) -> Source:
+        """A source that cannot be read changes nothing but its own `error`."""
+        with self._fetching:
+            source, now = self.get(source_id), time.time()
+            mirror = Mirror(self._mirrors / source_id, self._shell)
+            try:
+                files = mirror.files(source.repository, source.branch, source.folder)
+            except (Conflict, OSError) as error:
+                with self._db.write() as tx:
+                    self._note(tx, source_id, checked_at=now, error=str(error))
+                return self.get(source_id)
+            warnings = [] if files else [f"The branch has no workflow file in {source.folder}/."]
+            found = {path: _parse(path, content, warnings) for path, content in files.items()}
+            with self._db.write() as tx:
+                self._apply(tx, source, found, warnings)
+                notes = orjson.dumps(warnings).decode()
+                self._note(tx, source_id, checked_at=now, synced_at=now, error=None, warnings=notes)
+            return self.get(source_id)
+
+    def _apply(
+        self,
+        tx: Connection,
+        source: Source,
+        found: Mapping[str, list[Workflow] | None],
+        warnings: list[str],
+    ) -> None:
+        known = {(each.source_path, each.name): each for each in store.of_source(tx, source.id)}
+        for path, workflows in found.items():
+            for workflow in workflows or ():
+                workflow.source_id, workflow.source_path = source.id, path
+                try:
+                    self._update(tx, known.pop((path, workflow.name), None), workflow)
+                except Conflict as error:
+                    warnings.append(f"{path}: the workflow was left as it was. {error.message}")
+        for gone in known.values():
+            try:
+                if found.get(gone.source_path or "", []) is not None:
+                    self._workflows.remove(tx, gone)
+            except Conflict as error:
+                warnings.append(f"{gone.source_path}: a removed workflow was kept. {error.message}")
+
+    def _update(self, tx: Connection, before: Workflow | None, workflow: Workflow) -> None:
+        if before:
+            workflow.id, workflow.revision = before.id, before.revision
+            ids = {step.name: step.id for step in before.steps}
+            for step in workflow.steps:
+                step.id = ids.get(step.name, step.id)
+            self._workflows.check_dropped_steps(tx, before, workflow)
+        self._workflows.bind(workflow, references.roles(before) if before else None)
+        if workflow != before:
+            self._workflows.save(tx, workflow)
+
+    def _note(self, tx: Connection, source_id: str, **columns: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        tx.execute(
+            f"UPDATE workflow_sources SET {assignments} WHERE id = ?",
+            (*columns.values(), source_id),
+        )
+        self._bus.on_commit(tx, "workflow_source", self.get(source_id))
+
+
+def _parse(path: str, content: bytes | None, warnings: list[str]) -> list[Workflow] | None:
+    """None for an invalid file, whose workflows then stay as they are."""
+    try:
+        if content is None:
+            raise TooLarge("It is larger than 1 MiB.")
+        document = portable.read(content)
+        if len({workflow.name for workflow in document.workflows}) < len(document.workflows):
+            raise Invalid("Two of its workflows have the same name.")
+    except HatstandError as error:
+        warnings.append(f"{path} was not synced. {error.message}")
+        return None
+    warnings += [f"{path}: {warning}" for warning in document.warnings]
+    warnings += [
+        f"{path}: the {item.kind} {item.name} ({item.location}) is not supported."
+        for workflow in document.workflows
+        for item in checks.unsupported(workflow)
+    ]
+    return document.workflows
