@@ -13,6 +13,7 @@ from hatstand.board.tasks import store
 from hatstand.board.tasks.launches import TaskSession
 from hatstand.board.workflows import store as workflows
 from hatstand.board.workflows.schemas import LONGEST_PROMPT
+from hatstand.sessions import store as sessions
 from hatstand.sessions.records import Session
 
 blueprint = Blueprint("task_sessions", __name__)
@@ -41,6 +42,7 @@ class DraftQuerySchema(Schema):
 
 class QuickChatSchema(Schema):
     profile = text(200, 1, required=True)
+    prompt = text(4 * LONGEST_PROMPT, load_default="")
 
 
 @blueprint.get("/tasks/<task_id>/sessions")
@@ -95,10 +97,14 @@ def read_recent_profiles() -> RecentProfiles:
 @blueprint.arguments(QuickChatSchema)
 @blueprint.response(201, shape(Session))
 def start_quick_chat(body: dict[str, Any]) -> Session:
-    """Start a session under a chosen profile, which must be ready, and remember that choice."""
+    """Start a session under a chosen profile, send it `prompt`, and remember that choice."""
     profile = services().profiles.get(body["profile"])
     if problem := services().runtimes.problem(profile):
         raise problem
-    session = services().sessions.create(profile)
+    with services().db.write() as tx:
+        session = services().sessions.create(profile)
+        if body["prompt"].strip():
+            services().runs.send(session.id, body["prompt"])
+        session = sessions.get(tx, session.id)
     services().board.recent.record("quick_chat", profile.name)
     return session

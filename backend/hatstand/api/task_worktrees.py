@@ -61,5 +61,5 @@ def merge_task(task_id: str) -> Commit:
 @blueprint.arguments(ConfirmationSchema)
 @blueprint.response(200, shape(Cleanup))
 def clean_up_task(body: dict[str, Any], task_id: str) -> Cleanup:
-    """Remove the worktree. Uncommitted files get 409, with a `confirm` code that accepts the loss."""
+    """Remove the worktree. Uncommitted files get 409, with a `confirm` code to accept that."""
     return services().board.folders.clean_up(task_id, body["confirm"])

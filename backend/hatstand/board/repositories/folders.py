@@ -1,12 +1,14 @@
 """The folder that a task's sessions share. All of it blocks, so none of it is for a transaction."""
 
 import os
+import shutil
 import threading
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
-from hatstand.board.repositories import merge, worktrees
+from hatstand.board.repositories import worktrees
+from hatstand.board.repositories.merge import Author, merge_into
 from hatstand.board.tasks import history, store
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.records import Task
@@ -15,7 +17,7 @@ from hatstand.profiles.profile import Profile
 from hatstand.profiles.workspaces import expand_workspace, workspace_problem
 from hatstand.storage.files import saving
 from hatstand.workspace import diffs
-from hatstand.workspace.git import find_checkout, git
+from hatstand.workspace.git import find_checkout, git, try_git
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,13 @@ class Folders:
             self._log(task, "cleaned", {"worktree": None}, branch=task.branch if kept else None)
             return Cleanup(removed=True, branch_kept=kept)
 
+    def erase(self, task: Task) -> None:
+        """Whatever the data folder holds of a task that is gone. Its branch stays."""
+        if task.repository or self.is_own(task):
+            shutil.rmtree(task.workspace, ignore_errors=True)
+        if task.repository:
+            try_git(Path(task.repository), "worktree", "remove", "--force", task.workspace)
+
     def commit(self, task_id: str, message: str | None) -> Commit:
         """Commit what the agents left uncommitted, on the task's own branch."""
         with self._lock(task_id):
@@ -140,9 +149,7 @@ class Folders:
                 raise Conflict("This task has no commits to merge.")
             with self._lock(task.repository):
                 message = f"Merge task: {task.title}"
-                commit = merge.merge(
-                    repository, head, task.base_branch, message, self._author(task)
-                )
+                commit = merge_into(repository, head, task.base_branch, message, self._author(task))
             self._log(task, "merged", {}, branch=task.base_branch, commit=commit)
             return Commit(commit)
 
@@ -191,7 +198,7 @@ class Folders:
     def _fork_point(self, task: Task, path: Path) -> str:
         return git(path, "merge-base", f"refs/heads/{task.base_branch}", "HEAD").strip()
 
-    def _author(self, task: Task) -> merge.Author:
+    def _author(self, task: Task) -> Author:
         profile = self._desk.runtimes.profiles.find(task.profile)
         if profile and profile.git_name and profile.git_email:
             return profile.git_name, profile.git_email

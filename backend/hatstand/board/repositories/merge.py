@@ -13,7 +13,9 @@ class MergeConflict(Conflict):
     code = "merge_conflict"
 
 
-def merge(repository: Path, commit: str, base_branch: str, message: str, author: Author) -> str:
+def merge_into(
+    repository: Path, commit: str, base_branch: str, message: str, author: Author
+) -> str:
     """Return the base branch's new tip."""
     base = worktrees.tip(repository, base_branch)
     if base is None:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hatstand.board.repositories.folders import Folders
@@ -81,16 +82,30 @@ class Archive:
                 Path(task.workspace).rmdir()
 
     def forget_profile(self, tx: Connection, name: str) -> None:
-        """Its tasks go too, except those that hold a worktree or another profile's work."""
-        for task in store.of_profile(tx, name):
+        """Its tasks go with their files. One that another profile has worked on stays."""
+        history.forget_profile(tx, name)
+        for task in store.touching_profile(tx, name):
             sessions = self._desk.sessions_of(task.id)
-            if not task.worktree and all(session.profile == name for session in sessions):
+            others = [session for session in sessions if session.profile != name]
+            if task.profile == name and not others:
                 self._remove(tx, task)
+                tx.after_commit(partial(self._folders.erase, task))
+                continue
+            primary = self._desk.primary(task)
+            if task.hold and task.hold.kind == "failure":
+                self._desk.release(tx, task)
+            if primary and primary.profile == name:
+                self._desk.release(tx, task, primary_session_id=None, note="")
+            if task.profile == name:
+                self._desk.update(tx, task, profile=others[0].profile)
 
     def _remove(self, tx: Connection, task: Task) -> None:
         for session in self._desk.sessions_of(task.id):
             self._desk.sessions.delete(session.id)
         self._desk.inbox.close(task_id=task.id)
+        tx.execute(
+            "DELETE FROM inbox WHERE task_id = ?", (task.id,)
+        )  # Settled ones hold its title.
         store.delete(tx, task)
         counts = store.counts(tx, task.workflow_id)
         event = {"id": task.id, "workflow_id": task.workflow_id, "counts": counts}

@@ -99,7 +99,7 @@ class Desk:
             session_id=primary.id if primary else None,
             task_id=task.id,
             detail={
-                "error" if is_failure else "message": hold.message,
+                "error" if is_failure else "text": hold.message,
                 "workflow_id": task.workflow_id,
             },
         )

@@ -52,6 +52,14 @@ def page(db: Connection, task_id: str, limit: int, cursor: str | None) -> Histor
     return HistoryPage(*cut_page(entries, limit, lambda entry: (entry.id,)))
 
 
+def forget_profile(tx: Connection, name: str) -> None:
+    tx.execute(
+        "DELETE FROM task_history WHERE (kind = 'failure' AND instr(detail, ?1))"
+        " OR ?1 IN (json_extract(detail, '$.profile'), json_extract(detail, '$.handoff_from'))",
+        (name,),
+    )
+
+
 def visit(db: Connection, task_id: str, step_id: str) -> Visit:
     row = db.execute(
         "SELECT entries, session_id FROM step_visits WHERE task_id = ? AND step_id = ?",

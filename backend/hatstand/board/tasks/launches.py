@@ -75,7 +75,7 @@ class Launches:
             if source:
                 self._switch.retire(tx, source, "park", session)
             origin = source.profile if source else None
-            history.append(tx, task_id, "launched", profile=session.profile, source=origin)
+            history.append(tx, task_id, "launched", profile=session.profile, handoff_from=origin)
             if prompt and prompt.strip():
                 # Not routed like a person's message: a step's event could hand it to another
                 # profile than the one that they chose.

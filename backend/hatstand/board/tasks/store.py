@@ -169,6 +169,10 @@ def held(db: Connection, workflow_id: str, *kinds: str) -> list[Task]:
     return [_from_row(row) for row in rows.fetchall()]
 
 
-def of_profile(db: Connection, profile: str) -> list[Task]:
-    rows = db.execute("SELECT * FROM tasks WHERE profile = ?", (profile,))
+def touching_profile(db: Connection, profile: str) -> list[Task]:
+    rows = db.execute(
+        "SELECT * FROM tasks WHERE profile = ?1 OR instr(json_extract(hold, '$.message'), ?1)"
+        " OR id IN (SELECT task_id FROM sessions WHERE profile = ?1)",
+        (profile,),
+    )
     return [_from_row(row) for row in rows.fetchall()]

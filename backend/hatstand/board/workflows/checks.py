@@ -59,7 +59,8 @@ def _broken_references(workflow: Workflow, step: Step) -> Iterator[str]:
         yield "has both a session_target and a profile"
     if step.session_target and step.session_target["kind"] == "step":
         position = step.session_target.get("step_position")
-        if not any(s.position == position < step.position and s.assigned for s in workflow.steps):
+        earlier = [s.position for s in workflow.steps if s.position < step.position and s.assigned]
+        if position not in earlier:
             yield "has a session_target that is not an earlier step with a profile"
 
 

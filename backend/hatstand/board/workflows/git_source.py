@@ -25,7 +25,7 @@ def checked_address(repository: str) -> str:
     repository = repository.strip()
     if CREDENTIALS.match(repository):
         raise Invalid(
-            "Leave the user and password out of the address: git's credential helper supplies them.",
+            "Leave the user and password out of the address. Git's credential helper gives them.",
             "repository",
         )
     if REMOTE.fullmatch(repository):

@@ -124,7 +124,8 @@ class Workflows:
             parts = [part for part in workflow.assignables if part.profile == name]
             for part in parts:
                 part.profile = None
-                part.agent_profile = part.agent_profile or {"agent_name": part.name}
+                if not part.agent_profile or part.agent_profile["agent_name"].lower() == name:
+                    part.agent_profile = {"agent_name": f"Agent for {part.name}"}
             if parts:
                 self.save(tx, workflow)
 
