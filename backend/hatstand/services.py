@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hatstand.access import Access
+from hatstand.board.service import Board
 from hatstand.events.bus import EventBus
 from hatstand.profiles.store import ProfileStore
 from hatstand.runs.approvals import Approvals
@@ -40,11 +41,13 @@ class Services:
         ledger = Ledger(home, db, bus, inbox, Approvals(inbox), Endings(db))
         self.runs = runs = Runs(ledger, loop, profiles, runtimes)
         self.sessions = sessions = Sessions(ledger, loop, runtimes, runs)
+        self.board = Board(home, db, bus, loop, profiles, runtimes, sessions, runs, inbox)
         self.schedules = Schedules(db, bus, loop, profiles, sessions, runs, inbox)
 
     def start(self) -> None:
         self.profiles.start()
         self.runs.recover()
+        self.board.start()
         self.runs.resume()
         self.schedules.start()
         self.loop.spawn(self.sessions.sweep())
@@ -55,6 +58,7 @@ class Services:
 
     def close(self) -> None:
         self.schedules.close()
+        self.board.close()
         self.loop.call(self.runs.close())
         self.loop.call(self.runtimes.close())
         self.profiles.close()
