@@ -23,6 +23,7 @@ class Habits:
 HABITS = {
     "opencode": Habits("chat_completions", "write", "filePath", plan_mode=True),
     "hermes": Habits("chat_completions", "write_file", "path", plan_mode=False),
+    "codex": Habits("codex_responses", "exec_command", "cmd", plan_mode=True),
     "claude": Habits("anthropic_messages", "Write", "file_path", plan_mode=True),
 }
 each_agent = pytest.mark.parametrize("agent", HABITS)
@@ -59,6 +60,9 @@ def call(tool, **arguments):
 
 
 def write(agent, path, content="hello\n"):
+    if agent == "codex":  # It has only a shell, and asks when that must leave its own sandbox.
+        asking = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        return call("exec_command", cmd=f"echo +hello > {path}", **asking)
     return call(HABITS[agent].write, **{HABITS[agent].path: str(path), "content": content})
 
 
@@ -104,13 +108,13 @@ def test_a_write_waits_for_approval(real, agent):
         file = profile.workspace / f"{decision}.txt"
         run = profile.send(session, write(agent, file))
         item = profile.approval(session)
-        assert "+hello" in item["detail"]["diff"]
+        assert "+hello" in (item["detail"]["diff"] or item["detail"]["command"])
         assert not file.exists()
         profile.post(f"/approvals/{item['id']}", decision=decision)
         assert profile.finished(run)["status"] == "completed"
         assert file.exists() == (decision == "allow")
     calls = [part for message in profile.messages(session) for part in parts(message, "tool_call")]
-    assert {part["status"] for part in calls} <= {"denied", "failed", "completed"}
+    assert [part["status"] for part in calls] == ["denied", "completed"]
 
 
 @each_agent

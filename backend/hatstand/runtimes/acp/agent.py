@@ -111,21 +111,21 @@ class Agent:
 
     async def choose(self, name: str, value: str) -> None:
         """Set a model, mode or option, or raise `Refused`."""
-        control = self.controls[name]
-        if control.current == value:
-            return
+        control, accepted = self.controls[name], False
         refusal = Refused(f"{self.launch.name} has no option named {name}.")
+        # An option may be accepted and ignored, so go on until the agent confirms the value.
         for method, params in self.controls.requests(name, value):
+            if control.current == value:
+                return
             try:
-                self.controls.read(
-                    await self._ask(method, {"sessionId": self.session_id, **params})
-                )
+                reply = await self._ask(method, {"sessionId": self.session_id, **params})
+                self.controls.read(reply)
+                accepted = True
             except Refused as error:
                 refusal = error
-            else:
-                control.current = value
-                return
-        raise refusal
+        if not accepted:
+            raise refusal
+        control.current = value
 
     async def prompt(self, blocks: list[Json], relay: Relay) -> Json:
         self._relay, self.last_reply = relay, {}

@@ -45,21 +45,23 @@ class Controls:
         for option in mappings(reply.get("configOptions")):
             if option_id := text(option.get("id")):
                 self._read_option(option_id, option)
+        for control in self._controls.values():
+            control.initial = control.initial or control.current
 
     def restore(self, name: str, control: Control) -> None:
         """What an earlier process offered. Which choice now stands is not known."""
         self._controls[name] = replace(control, current=None)
 
     def requests(self, name: str, value: str) -> Iterator[tuple[str, Json]]:
-        """The requests that would set it, best first."""
+        """The requests that might set it, the newer way first."""
         control = self[name]
-        if name in _OWN_METHODS and (control.has_method or not control.option_id):
-            *_, method, argument = _OWN_METHODS[name]
-            yield f"session/{method}", {argument: value}
         if control.option_id:
             switch = {"type": "boolean", "value": value.lower() == "true"}
             setting = switch if control.is_switch else {"value": value}
             yield "session/set_config_option", {"configId": control.option_id, **setting}
+        if name in _OWN_METHODS and (control.has_method or not control.option_id):
+            *_, method, argument = _OWN_METHODS[name]
+            yield f"session/{method}", {argument: value}
 
     def _add(self, name: str) -> Control:
         return self._controls.setdefault(name, Control())
@@ -71,17 +73,13 @@ class Controls:
         control.option_id, control.is_switch = option_id, option.get("type") == "boolean"
         listed = mappings(option.get("options"))
         flat = [item for each in listed for item in mappings(each.get("options")) or [each]]
-        if not control.has_method:
-            self._describe(control, flat, "value", option.get("currentValue"))
-        elif text(option.get("currentValue")) in control.choices:
-            control.current = option["currentValue"]
+        self._describe(control, flat, "value", option.get("currentValue"))
 
     @staticmethod
     def _describe(control: Control, items: list[Json], id_key: str, current: object) -> None:
         named = {text(item.get(id_key)): text(item.get("name"), item.get(id_key)) for item in items}
         control.choices = {choice: name for choice, name in named.items() if choice}
         control.current = text(current) or None
-        control.initial = control.initial or control.current
 
 
 def plan_mode_among(modes: dict[str, str], preferred: str | None) -> str | None:

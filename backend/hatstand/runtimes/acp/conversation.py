@@ -81,7 +81,7 @@ class Conversation:
     async def answer(self, agent: Agent) -> None:
         turn, host = self._turn, self._host
         blocks = [*self._catching_up(agent), *await self._message(agent)]
-        relay = Relay(turn, host, self._launch.folder, self._limits.silence_seconds)
+        relay = Relay(turn, host, self._launch, self._limits.silence_seconds)
         self._save(agent)
         try:
             reason = text((await agent.prompt(blocks, relay)).get("stopReason"))

@@ -111,6 +111,7 @@ class Link:
     async def greet(self, seconds: float, *, has_terminal: bool = False) -> Json:
         """Agents use their own tools here: they are offered neither files nor terminals."""
         abilities: Json = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
+        abilities |= {"session": {"notices": {}}}
         abilities |= {"auth": {"terminal": True}} if has_terminal else {}
         hello = {**_HELLO, "clientCapabilities": abilities}
         reply = await self.request("initialize", hello, lambda: seconds)

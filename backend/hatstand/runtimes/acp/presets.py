@@ -38,7 +38,10 @@ class Preset:
     wiring: Wiring | None = None
     login: tuple[str, ...] | None = None  # Arguments for its program; None to ask it over ACP.
     key_sign_in: Mapping[str, str] = field(default_factory=dict)  # Variable -> method it enables.
+    usual_mode: str | None = None  # Where its own would let a model, not the person, approve.
     plan_mode: str | None = None
+    plan_option: str | None = None  # An option that is also set to `plan` in plan mode.
+    asks_under_new_ids: bool = False  # It asks permission under another id than the call's.
     tokens_accumulate: bool = False  # A turn's `usage` is the total since the process started.
     cost_restarts: bool = False  # Its running cost starts from zero in each process.
     loads_any_id: bool = False  # Loading a session it has lost succeeds, but lists no modes.
@@ -82,6 +85,7 @@ PRESETS = (
             },
         ),
         login=("--cli", "auth", "login"),
+        usual_mode="default",
         plan_mode="plan",
         cost_restarts=True,
     ),
@@ -112,7 +116,9 @@ PRESETS = (
             sends_headers=True,
         ),
         key_sign_in={"CODEX_API_KEY": "api-key", "OPENAI_API_KEY": "api-key"},
+        usual_mode="workspace-write",
         plan_mode="read-only",
+        plan_option="collaboration_mode",
     ),
     Preset(
         id="gemini",
@@ -191,6 +197,7 @@ PRESETS = (
             model_prefix="custom:",
         ),
         login=("--setup",),
+        asks_under_new_ids=True,
         tokens_accumulate=True,
         cost_restarts=True,
         loads_any_id=True,

@@ -4,7 +4,7 @@ import asyncio
 import math
 
 from hatstand.errors import Conflict
-from hatstand.runtimes.acp.launch import digest
+from hatstand.runtimes.acp.launch import Launch, digest
 from hatstand.runtimes.acp.shapes import Json, amount, mapping, mappings, text
 from hatstand.runtimes.acp.tool_calls import ToolCall, content_text
 from hatstand.runtimes.acp.tool_server import SERVER_NAME
@@ -16,12 +16,13 @@ from hatstand.storage.database import new_id
 TOOL_PATIENCE = 6
 CANCELLED: Json = {"outcome": {"outcome": "cancelled"}}
 _OUTSIDE_SANDBOX = "This agent runs outside Hatstand's sandbox, with your account's access."
+_WHILE_PLANNING = f"The session is in plan mode, and this may go beyond it. {_OUTSIDE_SANDBOX}"
 _TOOL_SPELLINGS = ("mcp__{}__{}", "mcp_{}_{}", "{}_{}")
 
 
 class Relay:
-    def __init__(self, turn: Turn, host: Host, folder: str, silence_seconds: float) -> None:
-        self._turn, self._host, self._folder = turn, host, folder
+    def __init__(self, turn: Turn, host: Host, launch: Launch, silence_seconds: float) -> None:
+        self._turn, self._host, self._launch = turn, host, launch
         self._silence_seconds = silence_seconds
         self._calls: dict[str, ToolCall] = {}
         self._questions: set[asyncio.Task[Verdict]] = set()
@@ -30,7 +31,7 @@ class Relay:
     def patience(self) -> float:
         if self._questions:
             return math.inf
-        working = any(call.announced and not call.finished for call in self._calls.values())
+        working = any(not call.finished for call in self._calls.values())
         return self._silence_seconds * (TOOL_PATIENCE if working else 1)
 
     def update(self, update: Json) -> None:
@@ -52,7 +53,7 @@ class Relay:
 
     async def permission(self, request: Json) -> Json:
         options = {text(each.get("kind")): each for each in mappings(request.get("options"))}
-        call = self._show(mapping(request, "toolCall"))
+        call = self._asked_about(mapping(request, "toolCall"))
         verdict = Verdict(True) if self._is_ours(call) else await self._ask(self._approval(call))
         if verdict is None:
             return CANCELLED
@@ -78,9 +79,9 @@ class Relay:
         return await current.call(arguments)
 
     def conclude(self) -> None:
-        """Some agents ask under an id of its own, of which they never speak again."""
+        """The turn ended well, so the calls whose end was never reported are over too."""
         for call in self._calls.values():
-            if not call.announced:
+            if not call.finished:
                 self._host.tool_result(call.id, "", diff=call.diff)
 
     async def stop(self) -> None:
@@ -93,17 +94,27 @@ class Relay:
 
     def _progress(self, update: Json) -> None:
         call = self._show(update)
-        call.announced = True
         if not call.finished and update.get("status") in ("completed", "failed"):
             call.finished = True
             failed = update["status"] == "failed"
             self._host.tool_result(call.id, call.output, failed=failed, diff=call.diff)
 
+    def _asked_about(self, described: Json) -> ToolCall:
+        if not self._launch.preset.asks_under_new_ids:
+            return self._show(described)
+        asked = ToolCall(new_id(), self._launch.folder)
+        asked.update(described)
+        for call in reversed(self._calls.values()):
+            if call.kind == asked.kind and not call.finished:
+                call.diff, asked.id = asked.diff, call.id
+                return asked
+        return self._show(described)
+
     def _show(self, changes: Json) -> ToolCall:
         call_id = text(changes.get("toolCallId")) or new_id()
         call = self._calls.get(call_id)
         if call is None or (call.finished and changes.get("sessionUpdate") == "tool_call"):
-            call = self._calls[call_id] = ToolCall(new_id() if call else call_id, self._folder)
+            call = self._calls[call_id] = ToolCall(new_id() if call else call_id, self._launch.folder)
         before = (call.name, call.arguments, call.title) if call.fields else None
         call.update(changes)
         shown = call.name, call.arguments, call.title
@@ -133,7 +144,7 @@ class Relay:
             command=call.command,
             diff=call.diff,
             arguments=call.arguments,
-            warning=_OUTSIDE_SANDBOX,
+            warning=_WHILE_PLANNING if self._turn.plan_mode else _OUTSIDE_SANDBOX,
         )
 
     async def _ask(self, request: ApprovalRequest) -> Verdict | None:

@@ -42,8 +42,8 @@ async def _choose_model(agent: Agent, turn: Turn) -> str | None:
 
 
 async def _choose_mode(agent: Agent, turn: Turn) -> str | None:
-    name, control = agent.launch.name, agent.controls[MODE]
-    plan = plan_mode_among(control.choices, agent.launch.preset.plan_mode)
+    name, preset, control = agent.launch.name, agent.launch.preset, agent.controls[MODE]
+    plan = plan_mode_among(control.choices, preset.plan_mode)
     wanted = plan if turn.plan_mode else turn.mode or turn.profile.runtime.mode
     if turn.plan_mode and plan is None:
         raise RunFailed(f"{name} has no plan mode. Turn plan mode off, or use another profile.")
@@ -51,6 +51,11 @@ async def _choose_mode(agent: Agent, turn: Turn) -> str | None:
         return f"{name} has no modes, so the mode {wanted} was not set."
     if wanted and wanted not in control.choices:
         raise RunFailed(f"{name} has no mode {wanted}. It has {', '.join(control.choices)}.")
-    if wanted := wanted or control.initial:
+    usual = preset.usual_mode if preset.usual_mode in control.choices else control.initial
+    if wanted := wanted or usual:
         await agent.choose(MODE, wanted)
+    if preset.plan_option:
+        values = agent.controls[preset.plan_option].choices
+        if value := next((each for each in values if (each == "plan") == turn.plan_mode), None):
+            await agent.choose(preset.plan_option, value)
     return None

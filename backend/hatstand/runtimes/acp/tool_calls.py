@@ -26,7 +26,6 @@ class ToolCall:
     fields: Json = field(default_factory=dict)
     diff: str | None = None
     edited: tuple[str, ...] = ()
-    announced: bool = False  # False while it is known only from a request for permission.
     finished: bool = False
 
     def update(self, changes: Json) -> None:
