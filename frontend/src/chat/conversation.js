@@ -97,7 +97,7 @@ function footer(transcript, session, scrolling, { onRedirect }) {
       text: `The profile ${session.profile} no longer exists, so this session can only be read.`,
     });
   }
-  if (ENDED.includes(session.state) && !session.task_id) {
+  if (ENDED.includes(session.state)) {
     return notice({ text: `This session is ${session.state} and takes no more messages.` });
   }
   const draft = draftOf(state.profile, session.id);

@@ -18,6 +18,8 @@ import { approvalPrompt, decide, refuse } from "./approval.js";
 const KINDS = {
   approval: () => badge("Approval", { kind: "warning", icon: "hand" }),
   gate: () => badge("Review", { kind: "info", icon: "flag" }),
+  loop_cap: () => badge("Loop cap", { kind: "info", icon: "repeat" }),
+  unbound: () => badge("Needs a profile", { kind: "warning", icon: "user" }),
   failure: () => badge("Failed", { kind: "danger", icon: "circle-x" }),
   budget: () => badge("Budget", { kind: "warning", icon: "coins" }),
 };
@@ -41,7 +43,7 @@ function source(item) {
 
 /** @param {InboxItem} item */
 function actions(item) {
-  if (item.kind === "gate") {
+  if (item.kind === "gate" || item.kind === "loop_cap") {
     return [
       button({
         label: "Approve",
@@ -51,14 +53,21 @@ function actions(item) {
       button({ label: "Reject", onClick: () => refuse(item, "Reject") }),
     ];
   }
-  const retry = () => api.post(`/sessions/${item.session_id}/retry`, {}, { profile: item.profile });
+  const { kind, task_id, session_id, run_id, profile, detail } = item;
+  const retry = () =>
+    api.post(
+      task_id ? `/tasks/${task_id}/start` : `/sessions/${session_id}/retry`,
+      {},
+      { profile: profileNamed(profile)?.name },
+    );
   return [
-    item.kind === "budget"
+    kind === "budget"
       ? button({ label: "Change the budget", href: `${pathOf(item, "settings")}?field=budget` })
       : nothing,
-    item.run_id && item.session_id
-      ? button({ label: "Retry", icon: "refresh-cw", onClick: retry })
+    kind === "unbound"
+      ? button({ label: "Map a profile", href: pathOf(item, "board", detail.workflow_id, "edit") })
       : nothing,
+    task_id || run_id ? button({ label: "Retry", icon: "refresh-cw", onClick: retry }) : nothing,
     button({ label: "Dismiss", onClick: () => api.delete(`/inbox/${item.id}`) }),
   ];
 }
@@ -67,7 +76,7 @@ function actions(item) {
 function itemView(item) {
   const { kind, title, detail, created_at } = item;
   const link = source(item);
-  const explanation = detail.error ?? detail.text ?? detail.summary;
+  const explanation = detail.error ?? detail.text;
   return html`<article
     class="inbox-item card stack tight"
     data-testid="inbox-item"
@@ -75,7 +84,7 @@ function itemView(item) {
   >
     <div class="row">
       ${KINDS[kind]?.() ?? badge(kind, { icon: "info" })}
-      ${kind === "approval" ? nothing : profileChip(item.profile)}
+      ${kind === "approval" || !item.profile ? nothing : profileChip(item.profile)}
       <span class="meta grow truncate" title=${dateTime(created_at)}
         >${relativeTime(created_at)}</span
       >
