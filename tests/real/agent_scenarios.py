@@ -139,8 +139,8 @@ def test_a_session_resumes_after_the_server_is_killed(real, provider, server, ag
     server.kill()
     wait_for_end(*processes)
     server.start()
-    assert answer(profile, session, "[say=Back]")["parts"] == [{"type": "text", "text": "Back"}]
-    sent = json.dumps(last_turn(provider, profile)["body"]["messages"])
+    assert answer(profile, session, "[say=Back]")["text"] == "Back"
+    sent = json.dumps(last_turn(provider, profile)["body"])
     assert "quince" in sent
     assert "<transcript>" not in sent
 
@@ -150,7 +150,7 @@ def test_plan_mode_is_entered_where_there_is_one(real, provider, agent):
     profile = real(agent)
     reply = profile.ask(profile.new_session(plan_mode=True), "[say=A plan]")
     if HABITS[agent].plan_mode:
-        assert "plan mode" in json.dumps(last_turn(provider, profile)["body"]["messages"]).lower()
+        assert "plan mode" in json.dumps(last_turn(provider, profile)["body"]).lower()
     else:
         assert "no plan mode" in reply["run"]["error"]
 

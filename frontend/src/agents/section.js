@@ -1,0 +1,256 @@
+// The part of the profile editor that says which agent runs.
+
+import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
+import { api } from "../api.js";
+import { refreshProfile } from "../profiles/snapshot.js";
+import { remote } from "../remote.js";
+import { local } from "../store.js";
+import { loadStyles } from "../styles.js";
+import { button } from "../ui/button.js";
+import { copyButton } from "../ui/copy.js";
+import { selectField, textField } from "../ui/fields.js";
+import { icon, logo } from "../ui/icon.js";
+import { badge, loaded, notice } from "../ui/states.js";
+import {
+  asMapping,
+  BUILTIN,
+  chosenAgent,
+  commandLine,
+  CUSTOM,
+  withAgent,
+  withChanges,
+} from "./runtime.js";
+
+await loadStyles("agents");
+
+/**
+ * @typedef {object} KnownAgent
+ * @property {string} id
+ * @property {string[]} aliases
+ * @property {string} name
+ * @property {string} logo
+ * @property {string} command
+ * @property {string} install
+ * @property {string | null} path
+ */
+
+/**
+ * @typedef {object} Editing
+ * @property {Profile} profile As it is saved.
+ * @property {import("./runtime.js").Written} runtime As it is being edited.
+ * @property {(runtime: import("./runtime.js").Written) => unknown} onChange
+ * @property {(field: string) => string | null | undefined} errorOf
+ * @property {boolean} [unsaved] Whether `runtime` differs from what is saved.
+ */
+
+/** @param {Editing} editing */
+export function agentSection(editing) {
+  /** @type {import("../remote.js").Remote<{agents: KnownAgent[]}>} */
+  const known = remote("/agents", { on: ["profiles"] });
+  return loaded(known, ({ agents }) => {
+    const name = chosenAgent(editing.runtime);
+    const preset = agents.find((agent) => [agent.id, ...agent.aliases].includes(name));
+    const chosen = preset?.id ?? name;
+    const { command, prefix } = asMapping(editing.runtime);
+    const missing = preset && !preset.path && !command && !prefix;
+    return html`<div class="stack">
+      ${choices(editing, agents, chosen)}
+      ${
+        chosen === BUILTIN
+          ? nothing
+          : [
+              missing ? installing(preset, known.reload) : nothing,
+              ownRules(),
+              chosen === CUSTOM ? commandField(editing) : nothing,
+              missing || editing.unsaved ? nothing : account(editing),
+              elsewhere(editing, preset),
+            ]
+      }
+    </div>`;
+  });
+}
+
+/** @type {(editing: Editing, agents: KnownAgent[], chosen: string) => View} */
+function choices({ runtime, onChange, errorOf }, agents, chosen) {
+  /** @type {(id: string, mark: View, name: string, note: View) => View} */
+  const choice = (id, mark, name, note) =>
+    html`<label class="agent-choice" data-agent=${id}>
+      ${mark}
+      <span class="grow"><span class="agent-name">${name}</span>${note}</span>
+      <input
+        type="radio"
+        name="runtime.preset"
+        value=${id}
+        .checked=${live(id === chosen)}
+        @change=${() => onChange(withAgent(runtime, id))}
+      />
+    </label>`;
+  const hint = (/** @type {string} */ text) => html`<span class="hint">${text}</span>`;
+  const installed = html`<span class="hint agent-installed">${icon("check")}Installed</span>`;
+  const error = errorOf("runtime.preset");
+  return html`<fieldset class="agent-choices">
+      <legend class="visually-hidden">Agent</legend>
+      ${choice(BUILTIN, icon("sparkles"), "Built-in", hint("Uses your API key"))}
+      ${agents.map(({ id, logo: mark, name, path }) =>
+        choice(id, logo(mark), name, path ? installed : hint("Not installed")),
+      )}
+      ${choice(CUSTOM, icon("terminal"), "Custom", hint("Any ACP command"))}
+    </fieldset>
+    ${error ? notice({ kind: "danger", text: error }) : nothing}`;
+}
+
+/** @param {string} command */
+const commandToRun = (command) =>
+  html`<span class="agent-command"
+    ><code class="grow">${command}</code>${copyButton(command, "Copy the command")}</span
+  >`;
+
+/** @type {(agent: KnownAgent, lookAgain: () => unknown) => View} */
+const installing = (agent, lookAgain) =>
+  html`<div class="card stack tight">
+    <div class="row">
+      <p class="grow">Install ${agent.name} on the machine that runs Hatstand.</p>
+      ${button({
+        label: "Look again",
+        small: true,
+        onClick: () => Promise.all([lookAgain(), refreshProfile()]),
+      })}
+    </div>
+    ${commandToRun(agent.install)}
+  </div>`;
+
+const ownRules = () =>
+  notice({
+    kind: "warning",
+    icon: "shield-alert",
+    text: `An external agent applies its own permission rules and is not in Hatstand's sandbox.
+      It can reach whatever your account can. Only what it chooses to ask comes to your inbox.`,
+  });
+
+/** @param {Editing} editing */
+function account({ profile }) {
+  const check = local("agent-check", () => ({
+    problem: /** @type {string | null} */ (null),
+    done: false,
+  }));
+  async function startAgent() {
+    Object.assign(check, { problem: null, done: false });
+    const { problem } = await api.post("/agents/check", {});
+    await refreshProfile();
+    Object.assign(check, { problem, done: true });
+  }
+  const needed = Boolean(profile.agent.sign_in);
+  return html`<div class="card stack tight">
+    <div class="row">
+      <div class="grow row wrap" role="status">
+        <span class="agent-name">Account</span>
+        ${needed ? badge("Sign-in needed", { kind: "warning", icon: "log-in" }) : nothing}
+        ${
+          check.done && !needed && !check.problem
+            ? badge("The agent starts", { kind: "success", icon: "check" })
+            : nothing
+        }
+      </div>
+      ${button({ label: "Check the agent", small: true, onClick: startAgent })}
+    </div>
+    <p class="hint">
+      This profile has its own sign-in, apart from yours and from other profiles'. Give it the
+      agent's API key, or run this on the machine that runs Hatstand:
+    </p>
+    ${commandToRun(`hatstand login ${profile.name}`)}
+    ${
+      check.problem
+        ? notice({ kind: "danger", text: html`<p class="agent-problem">${check.problem}</p>` })
+        : nothing
+    }
+  </div>`;
+}
+
+/** @type {(editing: Editing, usual?: string) => View} */
+const commandField = ({ runtime, onChange, errorOf }, usual) =>
+  textField({
+    label: "Command",
+    name: "runtime.command",
+    mono: true,
+    value: commandLine(asMapping(runtime).command),
+    placeholder: usual ?? "my-agent --acp",
+    hint: "It must speak the Agent Client Protocol on standard input and output.",
+    error: errorOf("runtime.command"),
+    onInput: (command) => onChange(withChanges(runtime, { command })),
+  });
+
+/** @type {(editing: Editing, preset: KnownAgent | undefined) => View} */
+function elsewhere(editing, preset) {
+  const { runtime, onChange, errorOf } = editing;
+  const { command, prefix, folders, mode } = asMapping(runtime);
+  // Decided once, so that emptying a field does not fold it away.
+  const { open } = local("agent-more", () => ({
+    open: Boolean(prefix || folders || mode || (preset && command)),
+  }));
+  return html`<details class="agent-more" ?open=${open}>
+    <summary>${icon("chevron-right")}Mode, containers and other machines</summary>
+    <div class="stack">
+      ${modeField(editing)} ${preset ? commandField(editing, preset.command) : nothing}
+      ${textField({
+        label: "Command prefix",
+        name: "runtime.prefix",
+        mono: true,
+        value: commandLine(prefix),
+        placeholder: "ssh build-host",
+        hint: "Goes before the command, to start the agent in a container or on another machine.",
+        error: errorOf("runtime.prefix"),
+        onInput: (prefix) => onChange(withChanges(runtime, { prefix })),
+      })}
+      ${prefix || folders ? folderFields(editing) : nothing}
+    </div>
+  </details>`;
+}
+
+/** @param {Editing} editing */
+function modeField({ profile, runtime, onChange, unsaved }) {
+  const { mode = "" } = asMapping(runtime);
+  const modes = unsaved && !mode ? [] : profile.agent.modes;
+  const unlisted = mode && !modes.some(({ id }) => id === mode) ? [{ id: mode, name: mode }] : [];
+  return selectField({
+    label: "Permission mode",
+    name: "runtime.mode",
+    value: mode,
+    choices: [
+      { value: "", label: "The agent's usual one" },
+      ...[...modes, ...unlisted].map(({ id, name }) => ({ value: id, label: name })),
+    ],
+    hint: modes.length ? null : "The agent's modes are listed once it has started.",
+    onChange: (mode) => onChange(withChanges(runtime, { mode })),
+  });
+}
+
+/** @param {Editing} editing */
+function folderFields({ runtime, onChange }) {
+  const pairs = [...Object.entries(asMapping(runtime).folders ?? {}), ["", ""]];
+  /** @type {(index: number, pair: string[]) => unknown} */
+  const change = (index, pair) => {
+    const changed = pairs.map((old, at) => (at === index ? pair : old));
+    const folders = Object.fromEntries(changed.filter(([here, there]) => here || there));
+    return onChange(withChanges(runtime, { folders }));
+  };
+  return pairs.map(
+    ([here, there], index) =>
+      html`<div class="columns">
+        ${textField({
+          label: "Folder on this machine",
+          mono: true,
+          value: here,
+          placeholder: "~/code",
+          onInput: (text) => change(index, [text, there]),
+        })}
+        ${textField({
+          label: "The same folder for the agent",
+          mono: true,
+          value: there,
+          placeholder: "/srv/code",
+          onInput: (text) => change(index, [here, text]),
+        })}
+      </div>`,
+  );
+}
