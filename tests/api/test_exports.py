@@ -12,7 +12,10 @@ INLINE_KEYS = """
 # api_key: marker-in-a-comment
 model: {default: fake-small, provider: custom, base_url: URL, api_key: marker-inline-model}
 custom_providers:
-  - {name: lab, base_url: "URL?key=marker-in-query", apiKey: marker-camel, extra_headers: {X-Org: marker-header}}
+  - name: lab
+    base_url: URL?key=marker-in-query
+    apiKey: marker-camel
+    extra_headers: {X-Org: marker-header}
   - {name: two, base_url: URL, key_env: OTHER_KEY}
 auxiliary: {vision: {api_key: marker-unknown-section}}
 mcp_servers:

@@ -143,7 +143,7 @@ class _Arrival:
         sessions.insert(tx, session)
         shown = {message.id for message in conversation.messages}
         tree = sorted(
-            conversation.messages + conversation.other_branches, key=lambda m: m.depth or 0
+            conversation.messages + conversation.other_branches, key=lambda m: (m.depth, m.id)
         )
         copies = [
             replace(

@@ -13,6 +13,8 @@ from hatstand.services import Services
 
 log = logging.getLogger(__name__)
 
+PROGRESS_EVENTS = 100
+
 
 @dataclass(frozen=True)
 class ImportStatus:
@@ -49,6 +51,8 @@ class BackgroundImport:
 
         def progress(done: int, total: int) -> None:
             self.status = ImportStatus("running", done, total)
+            if done % (total // PROGRESS_EVENTS + 1) == 0:
+                self._services.bus.publish("import", {})
 
         home, db, profiles = self._services.home, self._services.db, self._services.profiles
         try:
@@ -61,6 +65,7 @@ class BackgroundImport:
             advice = "What has arrived is kept, and importing again carries on from there."
             status = ImportStatus("failed", error=profiles.mask(f"{error} {advice}"))
         self.status = status
+        self._services.bus.publish("import", {})
         if not dry_run:
             profiles.changed()
             self._services.bus.publish("reload", {})

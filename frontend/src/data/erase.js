@@ -1,0 +1,44 @@
+import { html } from "lit-html";
+import { api } from "../api.js";
+import { plural } from "../format.js";
+import { navigate, pathUnder } from "../router.js";
+import { observed, state } from "../store.js";
+import { openForm } from "../ui/dialog.js";
+import { textField } from "../ui/fields.js";
+import { notice } from "../ui/states.js";
+import { toast } from "../ui/toast.js";
+
+/**
+ * Erase a profile and its history, once the person has typed its name.
+ * @param {string} name
+ */
+export async function eraseProfile(name) {
+  const draft = observed({ typed: "" });
+  const erased = await openForm({
+    title: `Erase ${name}?`,
+    action: "Erase for good",
+    danger: true,
+    valid: () => draft.typed.trim() === name,
+    submit: () => api.post(`/profiles/${name}/erase`, { confirm: draft.typed.trim() }),
+    view: () => [
+      html`<p class="muted">
+        Its keys, settings, memory, skills, sessions, attachments, tasks, schedules and usage are
+        removed from the data folder, and so are its own workspace and the copies of the database
+        that upgrades made. Folders and backups elsewhere stay.
+      </p>`,
+      notice({ kind: "warning", text: "This cannot be undone." }),
+      textField({
+        label: `Type ${name} to confirm`,
+        mono: true,
+        value: draft.typed,
+        onInput: (text) => (draft.typed = text),
+      }),
+    ],
+  });
+  if (!erased) return;
+  for (const key of Object.keys(localStorage)) {
+    if (key.split(/[:/]/).includes(name)) localStorage.removeItem(key); // Unsent drafts.
+  }
+  if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
+  toast(`Erased ${name} and ${plural(erased.sessions, "session")}`);
+}

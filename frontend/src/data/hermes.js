@@ -1,0 +1,86 @@
+// Importing a Hermes home: the form, its progress and its report. The server does the work, so it
+// goes on when the page is left.
+
+import { html, nothing } from "lit-html";
+import { api, messageOf } from "../api.js";
+import { remote } from "../remote.js";
+import { local } from "../store.js";
+import { loadStyles } from "../styles.js";
+import { button } from "../ui/button.js";
+import { textField } from "../ui/fields.js";
+import { notice } from "../ui/states.js";
+import { reportView } from "./report.js";
+
+await loadStyles("data");
+
+const PATH = "/imports/hermes";
+
+/**
+ * @typedef {object} ImportStatus
+ * @property {"idle" | "running" | "finished" | "failed"} state
+ * @property {number} done
+ * @property {number} total
+ * @property {import("./report.js").Report | null} report
+ * @property {string | null} error
+ * @property {string | null} found
+ */
+
+/** @returns {import("../remote.js").Remote<ImportStatus>} */
+export const importStatus = () => remote(PATH, { on: ["import"] });
+
+/**
+ * @param {ImportStatus} status
+ * @param {string} [fixedPath] Leaves the path field out.
+ */
+export function hermesImport(status, fixedPath) {
+  const source = importStatus();
+  const form = local("hermes-form", () => ({
+    path: status.report?.source ?? status.found ?? "",
+    error: "",
+  }));
+  const path = fixedPath ?? form.path;
+  const running = status.state === "running";
+  const disabled = running || !path.trim();
+
+  /** @param {boolean} dry_run */
+  async function start(dry_run) {
+    try {
+      form.error = "";
+      await api.post(PATH, { path, dry_run });
+      await source.reload();
+    } catch (error) {
+      form.error = messageOf(error);
+    }
+  }
+
+  const pathField = textField({
+    label: "Hermes home on the server",
+    mono: true,
+    value: form.path,
+    placeholder: "~/.hermes",
+    disabled: running,
+    onInput: (text) => (form.path = text),
+  });
+  return html`<div class="stack">
+    <div class="data-form">
+      ${fixedPath ? nothing : pathField}
+      ${button({ label: "Preview", disabled, onClick: () => start(true) })}
+      ${button({ label: "Import", icon: "import", kind: "primary", disabled, onClick: () => start(false) })}
+    </div>
+    ${form.error ? notice({ kind: "danger", text: form.error }) : outcome(status)}
+  </div>`;
+}
+
+/** @param {ImportStatus} status */
+function outcome({ state, done, total, report, error }) {
+  if (error) return notice({ kind: "danger", text: error });
+  if (report) return reportView(report);
+  if (state !== "running") return nothing;
+  const counted = `${done.toLocaleString()} of ${total.toLocaleString()} sessions`;
+  return html`<div class="stack tight">
+    <progress class="data-progress" aria-label="Import" max=${total || 1} value=${done}></progress>
+    <p class="meta">
+      ${total ? `Reading ${counted}` : "Reading profiles"}. You can leave this page meanwhile.
+    </p>
+  </div>`;
+}

@@ -1,0 +1,147 @@
+import { html } from "lit-html";
+import { api } from "../api.js";
+import { observed, state } from "../store.js";
+import { openForm } from "../ui/dialog.js";
+import { disclosure } from "../ui/disclosure.js";
+import { field, selectField, textField } from "../ui/fields.js";
+import { logo } from "../ui/icon.js";
+import { openPicker, pickerTrigger } from "../ui/picker.js";
+import { timingOf, whenOf } from "./timing.js";
+import { whenFields } from "./when-fields.js";
+
+const PROFILE_DEFAULT = "The profile's default";
+
+/** @param {Schedule} [job] */
+const draftOf = (job) =>
+  observed({
+    name: job?.name ?? "",
+    prompt: job?.prompt ?? "",
+    model: job?.model ?? null,
+    provider: job?.provider ?? null,
+    workspace: job?.workspace ?? "",
+    skills: job?.skills.join(", ") ?? "",
+    limit: String(job?.runs_left ?? ""),
+  });
+
+/** @typedef {ReturnType<typeof draftOf>} Draft */
+
+/**
+ * Create a schedule, or edit `job`. Resolves with it once it is saved.
+ * @param {string} timeZone
+ * @param {Schedule} [job]
+ * @returns {Promise<Schedule | undefined>}
+ */
+export function editSchedule(timeZone, job) {
+  const { profile } = state;
+  const draft = draftOf(job);
+  const when = observed(whenOf(job?.timing, timeZone));
+  const [timingBefore, limitBefore] = [JSON.stringify(timingOf(when)), draft.limit];
+
+  function submit() {
+    const { skills, limit, workspace, ...rest } = draft;
+    const timing = timingOf(when);
+    const body = {
+      ...rest,
+      workspace: workspace || null,
+      skills: skills
+        .split(",")
+        .map((name) => name.trim())
+        .filter(Boolean),
+      // Left out when untouched, since a run may have moved them while the form was open.
+      runs_left: limit === limitBefore ? undefined : limit ? Number(limit) : null,
+      timing: job && JSON.stringify(timing) === timingBefore ? undefined : timing,
+    };
+    return job
+      ? api.patch(`/schedules/${job.id}`, body)
+      : api.post("/schedules", body, { profile });
+  }
+
+  return openForm({
+    title: job ? "Edit schedule" : `New schedule in ${profile}`,
+    action: job ? "Save" : "Create schedule",
+    wide: true,
+    submit,
+    valid: () => Boolean(draft.name.trim() && draft.prompt.trim()),
+    view: () => [
+      textField({
+        label: "Name",
+        value: draft.name,
+        placeholder: "Morning briefing",
+        onInput: (text) => (draft.name = text),
+      }),
+      textField({
+        label: "Prompt",
+        rows: 4,
+        value: draft.prompt,
+        hint: "Each run is a new session. Anything that needs approval waits in the inbox.",
+        onInput: (text) => (draft.prompt = text),
+      }),
+      whenFields(when),
+      disclosure({
+        summary: "More options",
+        opens: Boolean(job?.model ?? job?.workspace ?? job?.skills[0] ?? limitBefore),
+        body: () => options(draft),
+      }),
+    ],
+  });
+}
+
+/** @param {Draft} draft */
+function options(draft) {
+  const known = state.workspaces.some(({ path }) => path === draft.workspace);
+  const folders =
+    known || !draft.workspace
+      ? state.workspaces
+      : [...state.workspaces, { path: draft.workspace, name: draft.workspace }];
+  return html`<div class="columns schedule-options">
+    ${field({ label: "Model" }, modelPicker(draft))}
+    ${selectField({
+      label: "Workspace",
+      value: draft.workspace,
+      choices: [
+        { value: "", label: PROFILE_DEFAULT },
+        ...folders.map(({ path, name }) => ({ value: path, label: name })),
+      ],
+      onChange: (path) => (draft.workspace = path),
+    })}
+    ${textField({
+      label: "Skills to load",
+      value: draft.skills,
+      placeholder: "Names, with commas between",
+      onInput: (text) => (draft.skills = text),
+    })}
+    ${textField({
+      label: "Runs left",
+      type: "number",
+      value: draft.limit,
+      placeholder: "No limit",
+      onInput: (text) => (draft.limit = text),
+    })}
+  </div>`;
+}
+
+/** @param {Draft} draft */
+const modelPicker = (draft) =>
+  pickerTrigger({
+    label: "Model",
+    content: html`<span class="truncate">${draft.model ?? PROFILE_DEFAULT}</span>`,
+    onClick: (anchor) =>
+      openPicker(anchor, "Model", () => ({
+        label: "Search models",
+        items: [
+          {
+            label: PROFILE_DEFAULT,
+            value: { model: null, provider: null },
+            selected: !draft.model,
+          },
+          ...state.models.map(({ id, provider }) => ({
+            label: id,
+            value: { model: id, provider },
+            group: provider ?? undefined,
+            lead: provider && logo(provider),
+            selected: id === draft.model && provider === draft.provider,
+          })),
+        ],
+        onPick: (choice) => Object.assign(draft, choice),
+      })),
+  });
