@@ -1,6 +1,7 @@
 """The parts of config.yaml that say which agent runs, and what it may do."""
 
 from pathlib import Path
+from typing import Literal
 
 from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import McpServer, RuntimeSettings, Sandbox
@@ -69,8 +70,13 @@ def _mcp_server(name: str, section: Section) -> McpServer:
         url=None if command else url,
         headers=section.mapping("headers"),
         timeout=section.number("timeout") or McpServer.timeout,
+        tool_approval=read_approval(section),
         problem=section.problem.message if section.problem else None,
     )
+
+
+def read_approval(section: Section) -> Literal["ask", "auto"]:
+    return "auto" if section.choice("tool_approval", ("ask", "auto")) == "auto" else "ask"
 
 
 def read_effort(config: Section) -> str | None:
@@ -86,7 +92,7 @@ def read_toolsets(config: Section, warnings: list[str]) -> frozenset[str]:
         wanted = {normalise(name) for name in names if name}
         servers = {normalise(name) for name in config.section("mcp_servers").data}
         servers |= {f"mcp-{name}" for name in servers}
-        unknown = sorted(wanted - {*TOOLSETS, *_EVERY_TOOLSET, *servers})
+        unknown = sorted(wanted - {*TOOLSETS, *_EVERY_TOOLSET, *servers, "none"})
         if unknown:
             warnings.append(f"Hatstand has no toolset named {', '.join(unknown)}.")
         return set(TOOLSETS) if wanted & {*_EVERY_TOOLSET} else wanted & {*TOOLSETS}
@@ -94,5 +100,6 @@ def read_toolsets(config: Section, warnings: list[str]) -> frozenset[str]:
     platforms = config.section("platform_toolsets")
     section, key = (config, "toolsets") if platforms.raw("cli") is None else (platforms, "cli")
     chosen = set(TOOLSETS) if section.raw(key) is None else known(section.texts(key))
-    # Each MCP server has its own switch, so a list need not repeat them.
-    return frozenset((chosen | {"mcp"}) - known(config.section("agent").texts("disabled_toolsets")))
+    if "none" not in map(normalise, section.texts(key)):
+        chosen.add("mcp")  # Each MCP server has its own switch, so a list need not repeat them.
+    return frozenset(chosen - known(config.section("agent").texts("disabled_toolsets")))

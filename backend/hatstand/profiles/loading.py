@@ -1,7 +1,6 @@
 """From a profile's two files to a frozen `Profile`. Nothing here raises, writes or starts."""
 
 import functools
-import hashlib
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from hatstand.profiles.providers import KEY_VARIABLES, origin
 from hatstand.profiles.section import Section
 from hatstand.profiles.variables import REFERENCE, looks_secret, read_env
 from hatstand.storage import safe_yaml
-from hatstand.storage.files import read_text
+from hatstand.storage.files import read_text, version_of
 
 CONFIG, ENV = "config.yaml", ".env"
 SERVER_WORKSPACE = "HATSTAND_DEFAULT_WORKSPACE"
@@ -40,8 +39,7 @@ class Files:
 
     @property
     def version(self) -> str:
-        content = f"{self.config}\0{self.env}\0{self.unreadable}"
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
+        return version_of(f"{self.config}\0{self.env}\0{self.unreadable}")
 
 
 def read_files(folder: Path) -> Files:
@@ -87,7 +85,6 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
     entries, builtin_settings = model_config.read_providers(config)
     workspace, workspace_problem = _workspace(config, folder, shell)
     budget, git = config.section("budget"), config.section("git")
-    approval = config.choice("tool_approval", ("ask", "auto"))
     profile = Profile(
         name=folder.name,
         folder=folder,
@@ -109,7 +106,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         workspace=workspace,
         workspace_problem=workspace_problem,
         runtime=agent_config.read_runtime(config),
-        tool_approval="auto" if approval == "auto" else "ask",
+        tool_approval=agent_config.read_approval(config),
         toolsets=agent_config.read_toolsets(config, warnings),
         terminal_backend=(config.section("terminal").text("backend") or "local").lower(),
         sandbox=agent_config.read_sandbox(config, folder),

@@ -107,6 +107,16 @@ def keyed_builtins(profile: Profile) -> list[str]:
     return [builtin.id for builtin in BUILTINS.values() if _has_key(profile, builtin)]
 
 
+def providers_in_use(profile: Profile) -> list[str]:
+    """The default provider, then every other that this profile has settings or a key for."""
+    named = [default_provider(profile), *profile.entries, *profile.builtin_settings]
+    return list(dict.fromkeys(filter(None, [*named, *keyed_builtins(profile)])))
+
+
+def listed_settings(profile: Profile, provider: str) -> ProviderSettings | None:
+    return profile.entries.get(provider) or profile.builtin_settings.get(provider)
+
+
 def _again(problem: NotReady) -> NotReady:
     """A stored problem is shared between threads, and would collect every traceback."""
     return NotReady(problem.message, problem.field)
@@ -120,7 +130,7 @@ def _has_key(profile: Profile, builtin: Builtin) -> bool:
 
 
 def _listed_default(profile: Profile, provider: str) -> str | None:
-    settings = profile.entries.get(provider) or profile.builtin_settings.get(provider)
+    settings = listed_settings(profile, provider)
     return settings.default_model if settings else None
 
 
@@ -133,7 +143,7 @@ def _provider(
     if written.endpoint.base_url:
         return (providers.builtin_at(written.endpoint.base_url) or CUSTOM).id
     if not model:
-        raise NotReady(_NO_MODEL, f"{setting}.default")
+        raise NotReady(_NO_MODEL, setting)
     if "/" in model:
         candidates = [each for each in (providers.vendor_of(model), BUILTINS["openrouter"]) if each]
         for builtin in candidates:
@@ -158,7 +168,7 @@ def _endpoint(
     profile: Profile, model: str | None, provider: str, written: list[ModelSettings]
 ) -> Endpoint:
     if not model:
-        raise NotReady(_NO_MODEL, "model.default")
+        raise NotReady(_NO_MODEL, "model")
     vendor = providers.vendor_of(model)
     # A URL written beside the model leads to a gateway, which knows the id as it stands.
     to_gateway = any(
@@ -176,7 +186,7 @@ def _endpoint(
 
 def _connection(profile: Profile, provider: str, written: list[ModelSettings]) -> Connection:
     builtin = BUILTINS.get(provider)
-    listed = profile.entries.get(provider) or profile.builtin_settings.get(provider)
+    listed = listed_settings(profile, provider)
     layers = [each.endpoint for each in written] + ([listed] if listed else [])
     for layer in layers:
         if layer.problem:

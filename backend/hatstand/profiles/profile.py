@@ -78,6 +78,7 @@ class McpServer:
     url: str | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 120
+    tool_approval: Literal["ask", "auto"] = "ask"
     problem: str | None = None
 
 

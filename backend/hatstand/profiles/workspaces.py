@@ -87,6 +87,13 @@ def list_workspaces(profile: Profile) -> WorkspaceList:
     return WorkspaceList(listed, last, problem)
 
 
+def workspace_paths(profile: Profile) -> list[str]:
+    """The default and every listed folder, whether or not they exist."""
+    with suppress(Conflict):
+        return [profile.workspace.workspace, *_read(profile)[0]]
+    return [profile.workspace.workspace]
+
+
 def add_workspace(
     profile: Profile, path: str, name: str | None = None, *, must_exist: bool = True
 ) -> None:

@@ -1,5 +1,6 @@
 """Plain files that people also edit by hand."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ def read_text(path: Path, max_bytes: int = 2**20) -> str:
         raise Invalid(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise Invalid(f"{path.name} cannot be read: {error.strerror}.") from None
+
+
+def version_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @contextmanager
