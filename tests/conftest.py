@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--crash-rounds", type=int, default=3, help="how often to kill the server")
+    parser.addoption("--fuzz-examples", type=int, default=8, help="requests for each route")
 
 
 @pytest.fixture(scope="session")

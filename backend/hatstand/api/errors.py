@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from flask import Flask, Response, jsonify, request
-from marshmallow import Schema, fields
+from marshmallow import fields
 from werkzeug.exceptions import HTTPException
 
+from hatstand.api.shapes import Reply
 from hatstand.errors import HatstandError, Invalid, StorageFailed, TooLarge
 
 log = logging.getLogger(__name__)
@@ -17,13 +18,13 @@ CODES = {400: "malformed", 404: "not_found", 415: "unsupported_media_type"}
 STORAGE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
 
 
-class ErrorDetailSchema(Schema):
+class ErrorDetailSchema(Reply):
     code = fields.String(required=True)
     message = fields.String(required=True)
     by_field = fields.Dict(fields.String(), fields.List(fields.String()), data_key="fields")
 
 
-class ErrorSchema(Schema):
+class ErrorSchema(Reply):
     error = fields.Nested(ErrorDetailSchema, required=True)
 
 

@@ -4,11 +4,14 @@ import functools
 from importlib.metadata import version
 from typing import Any
 
+from apispec.ext.marshmallow import MarshmallowPlugin, resolver
+from apispec.ext.marshmallow.common import resolve_schema_cls
 from flask import Flask, current_app
 from flask_smorest import Api, Blueprint
 
 from hatstand.api.context import PROFILE_HEADER
 from hatstand.api.errors import ErrorSchema
+from hatstand.api.shapes import Reply
 
 blueprint = Blueprint("openapi", __name__)
 
@@ -25,11 +28,17 @@ class Documented(Api):
 
 
 @blueprint.get("/openapi.json")
-@blueprint.response(200, {"type": "object"})
+@blueprint.response(200)
 def openapi() -> dict[str, Any]:
     """This document."""
     found = current_app.blueprints.values()
     return _document(tuple(each for each in found if isinstance(each, Blueprint)))
+
+
+def _schema_name(schema: Any) -> str:
+    """A body and a reply may describe the same thing, so they need different names."""
+    is_reply = Reply in getattr(resolve_schema_cls(schema), "__mro__", ())
+    return resolver(schema) + ("" if is_reply else "Input")
 
 
 @functools.cache
@@ -38,7 +47,9 @@ def _document(blueprints: tuple[Blueprint, ...]) -> dict[str, Any]:
     scratch.config.update(
         API_TITLE="Hatstand", API_VERSION=version("hatstand"), OPENAPI_VERSION="3.1.0"
     )
-    api = Documented(scratch, spec_kwargs={"security": [{"token": []}]})
+    plugin = MarshmallowPlugin(schema_name_resolver=_schema_name)
+    options = {"security": [{"token": []}], "marshmallow_plugin": plugin}
+    api = Documented(scratch, spec_kwargs=options)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for each in blueprints:
         if each.name != "page":
