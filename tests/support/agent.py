@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 WIRES = ("chat_completions", "codex_responses", "anthropic_messages")
 
@@ -59,3 +60,22 @@ def make_repository(folder, files):
     git(folder, "add", "-A")
     git(folder, "commit", "-qm", "Start")
     return folder
+
+
+def broken_project(folder):
+    """A repository with a failing test, and the script of an agent that mends it."""
+    test = (
+        "import unittest\nfrom prices import total\n\n\nclass Totals(unittest.TestCase):\n"
+        "    def test_total(self):\n        self.assertEqual(total([2, 3]), 5)\n"
+    )
+    source = "def total(prices):\n    return max(prices)\n"
+    make_repository(folder, {"prices.py": source, "test_prices.py": test, ".gitignore": "*.pyc\n"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / ".venv"], check=True)
+    write_tree(folder, {".venv/.gitignore": "*"})
+    steps = [
+        call("shell", command="python -B -m unittest"),
+        call("read_file", path="prices.py"),
+        call("edit_file", path="prices.py", old_text="max(", new_text="sum("),
+        call("shell", command="python -B -m unittest"),
+    ]
+    return f"Fix the failing test. {' '.join(steps)} [say=The test passes now.]"

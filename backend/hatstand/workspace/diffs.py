@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -62,7 +63,7 @@ def unified(path: str, before: str | None, after: str) -> str:
 
 
 def _shared(old: list[str], new: list[str]) -> int:
-    return len(os.path.commonprefix([old, new]))
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def _hunks(old: list[str], new: list[str]) -> list[list[tuple[str, int, int, int, int]]]:
@@ -124,4 +125,4 @@ def _parse(listing: str) -> list[Change]:
             counts.append([int(number) if number.isdigit() else None for number in numbers])
             if not path:
                 next(words), next(words)
-    return [Change(*record, *count) for record, count in zip(records, counts, strict=False)]  # type: ignore[arg-type]
+    return [Change(*record, *count) for record, count in zip(records, counts, strict=False)]

@@ -143,7 +143,7 @@ class Shell:
                 )
 
     def _git(self) -> Iterator[Mount]:
-        """A linked worktree commits into a repository elsewhere, whose settings stay as they are."""
+        """A linked worktree commits into a repository elsewhere, whose settings are read-only."""
         checkout = find_checkout(self.boundary.root)
         if checkout is None or checkout.top != self.boundary.root:
             return

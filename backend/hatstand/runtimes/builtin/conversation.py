@@ -53,10 +53,10 @@ class Conversation:
             if not reply.calls:
                 return
             await self._toolbox.run(reply.calls, sizes.longest_result(self._window))
+            self._host.begin_message(self._endpoint.model)
         raise RunFailed(f"The agent paused after {MAX_REQUESTS} steps. Send a message to go on.")
 
     async def _next_reply(self) -> Reply:
-        self._host.begin_message(self._endpoint.model)
         while True:
             client = await self._clients.get(self._turn.profile, self._endpoint)
             presenter = Presenter(self._host)

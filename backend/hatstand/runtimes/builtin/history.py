@@ -78,8 +78,9 @@ class Translation:
                 yield wire.ToolCallPart(
                     tool_name(part["name"]), part["arguments"], part["id"], **replay
                 )
-            elif part["type"] == "reasoning" and calls_tools:
-                if replay := self._replay(part.get("replay")):
+            elif part["type"] == "reasoning":
+                replay = self._replay(part.get("replay"))
+                if replay and calls_tools:
                     yield wire.ThinkingPart(part["text"], **replay)
 
     def _results(self, message: Message) -> Iterator[wire.ToolReturnPart]:

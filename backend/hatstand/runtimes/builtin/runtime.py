@@ -36,8 +36,12 @@ class BuiltinRuntime:
         models.resolve_endpoint(profile, model, provider)
 
     def describe(self, profile: Profile) -> AgentInfo:
-        containment = "approval_only" if bubblewrap.problem() else "sandbox"
-        return AgentInfo(name="Hatstand", logo="hatstand", containment=containment, can_plan=True)
+        return AgentInfo(
+            name="Hatstand",
+            logo="hatstand",
+            containment="approval_only" if bubblewrap.problem() else "sandbox",
+            can_plan=True,
+        )
 
     def models(self, profile: Profile) -> list[ModelOption]:
         model, provider = models.choose_model(profile)

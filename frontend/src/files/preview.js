@@ -1,0 +1,32 @@
+// A file as text or as a plain image. HTML and SVG are shown as their source, so nothing runs.
+
+import { html, nothing } from "lit-html";
+import { fileSize } from "../format.js";
+import { codeBlock } from "../markdown/code.js";
+import { markdown } from "../markdown/markdown.js";
+import { emptyState, loaded, notice } from "../ui/states.js";
+import { addressOf, following } from "./following.js";
+
+/** @type {(session: Session, path: string) => View} */
+export function preview(session, path) {
+  const source = following(session, addressOf(session, "files/preview", { path }));
+  return loaded(source, ({ kind, size, text, cut }) => {
+    if (kind === "image") {
+      // The size in the address makes a changed image load again.
+      const address = addressOf(session, "files/content", { path, size });
+      return html`<img src="/api${address}" alt=${path} />`;
+    }
+    if (kind === "binary") {
+      return emptyState({
+        icon: "file",
+        text: `${fileSize(size)}, not text. Download it to open it.`,
+      });
+    }
+    if (!text) return emptyState({ icon: "file", text: "This file is empty." });
+    const extension = /\.(\w+)$/.exec(path)?.[1].toLowerCase() ?? "";
+    return [
+      cut ? notice({ text: `This is the start of a file of ${fileSize(size)}.` }) : nothing,
+      extension === "md" ? markdown(text) : codeBlock(text, extension),
+    ];
+  });
+}
