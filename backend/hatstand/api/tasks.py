@@ -45,12 +45,12 @@ class TaskQuerySchema(PageQuery):
     archived = fields.Boolean(load_default=False)
 
 
-class TaskChangesSchema(Schema):
+class TaskEditSchema(Schema):
     title = text(500, 1)
     description = text(LONGEST_PROMPT)
 
 
-class NewTaskSchema(TaskChangesSchema):
+class NewTaskSchema(TaskEditSchema):
     title = text(500, 1, required=True)
     workflow_id = text(200, 1, required=True)
     profile = text(200, allow_none=True)
@@ -116,7 +116,7 @@ def get_task(task_id: str) -> TaskDetail:
 
 
 @blueprint.patch("/tasks/<task_id>")
-@blueprint.arguments(TaskChangesSchema)
+@blueprint.arguments(TaskEditSchema)
 @blueprint.response(200, shape(TaskDetail))
 def update_task(changes: dict[str, Any], task_id: str) -> TaskDetail:
     """Change a task's title or description."""

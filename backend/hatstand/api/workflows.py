@@ -48,7 +48,7 @@ class ImportReport:
     warnings: list[str]
 
 
-class StepSchema(schemas.StepFields):
+class StepInputSchema(schemas.StepFields):
     id = text(200)
     position = schemas.number()
     profile = text(200, allow_none=True)
@@ -56,13 +56,15 @@ class StepSchema(schemas.StepFields):
     extras = fields.Dict(keys=fields.String())
 
 
-class WorkflowSchema(schemas.WorkflowFields):
+class WorkflowInputSchema(schemas.WorkflowFields):
     profile = text(200, allow_none=True)
     loop_cap = fields.Integer(strict=True, validate=validate.Range(1, 1000))
     revision = schemas.number(0)
     extras = fields.Dict(keys=fields.String())
     steps = fields.List(
-        fields.Nested(StepSchema), required=True, validate=validate.Length(1, schemas.MOST_STEPS)
+        fields.Nested(StepInputSchema),
+        required=True,
+        validate=validate.Length(1, schemas.MOST_STEPS),
     )
 
     @pre_load
@@ -104,7 +106,7 @@ def list_workflows(query: dict[str, Any]) -> WorkflowList:
 
 
 @blueprint.post("/workflows")
-@blueprint.arguments(WorkflowSchema)
+@blueprint.arguments(WorkflowInputSchema)
 @blueprint.response(201, shape(WorkflowView))
 def create_workflow(body: dict[str, Any]) -> WorkflowView:
     """Make a workflow. A step without a `position` takes its place in the list."""
@@ -119,7 +121,7 @@ def get_workflow(workflow_id: str) -> WorkflowView:
 
 
 @blueprint.put("/workflows/<workflow_id>")
-@blueprint.arguments(WorkflowSchema)
+@blueprint.arguments(WorkflowInputSchema)
 @blueprint.response(200, shape(WorkflowView))
 def replace_workflow(body: dict[str, Any], workflow_id: str) -> WorkflowView:
     """Replace a workflow. A step that is sent with its `id` keeps its tasks."""

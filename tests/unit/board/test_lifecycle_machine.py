@@ -1,0 +1,164 @@
+"""Moves, launches, messages, late callbacks and crashes in any order keep the board's promises."""
+
+import shutil
+import tempfile
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from hatstand.errors import Conflict
+from hatstand.runtimes.protocol import Verdict
+from hatstand.sessions.records import TERMINAL_STATES
+from tests.support.board import APPROVED_NEXT, BACK, NEXT, step
+from tests.support.board_stage import ENDINGS, Stage
+
+STEPS = 4
+any_index = st.integers(0, 20)
+steps = st.fixed_dictionaries(
+    {
+        "profile": st.sampled_from(["a", "b", None]),
+        "start": st.sampled_from(["reuse", "new"]),
+        "end": st.sampled_from(["park", "complete"]),
+        "auto": st.sampled_from([True, False]),
+        "then": st.sampled_from([NEXT, BACK, APPROVED_NEXT, None]),
+        "events": st.sampled_from([{}, {}, {"on_turn_start": [BACK]}]),
+        "wip_limit": st.sampled_from([0, 1]),
+    }
+)
+
+
+def pick(things, index):
+    return things[index % len(things)]
+
+
+class Lifecycle(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stage = Stage(Path(tempfile.mkdtemp()))
+        self.tasks, self.sent, self.old_turns, self.terminal = [], [], [], {}
+
+    def teardown(self):
+        self.stage.close()
+        shutil.rmtree(self.stage.root)
+
+    @initialize(plans=st.lists(steps, min_size=STEPS, max_size=STEPS))
+    def make_board(self, plans):
+        def prompt(n):
+            return f"enter {n}, time {{step_entry_number}}, {{task_id}}"
+
+        made = [
+            step(str(n), **p | {"auto": prompt(n) if p["auto"] else None})
+            for n, p in enumerate(plans)
+        ]
+        self.workflow = self.stage.workflow(*made, loop_cap=3)
+        self.tasks = [self.stage.task(self.workflow) for _ in range(2)]
+
+    def sessions(self):
+        return [s for task in self.tasks for s in self.stage.board.launches.sessions(task)]
+
+    def working(self):
+        return [session.id for session in self.sessions() if session.run_id]
+
+    @rule(task=any_index, to=st.integers(0, STEPS - 1))
+    def move(self, task, to):
+        with suppress(Conflict):
+            self.stage.board.tasks.move(pick(self.tasks, task), self.workflow.steps[to].id)
+
+    @rule(task=any_index, allow=st.booleans())
+    def decide(self, task, allow):
+        with suppress(Conflict):
+            self.stage.board.tasks.decide(pick(self.tasks, task), Verdict(allow))
+
+    @rule(task=any_index, profile=st.sampled_from("abc"))
+    def launch(self, task, profile):
+        self.stage.add(pick(self.tasks, task), profile)
+
+    @precondition(sessions)
+    @rule(session=any_index, profile=st.sampled_from("abc"))
+    def hand_off(self, session, profile):
+        source, text = pick(self.sessions(), session), f"handoff {len(self.sent)}"
+        self.stage.add(source.task_id, profile, handoff_from=source.id, prompt=text)
+        self.sent.append(text)
+
+    @precondition(sessions)
+    @rule(session=any_index, action=st.sampled_from(["promote", "end"]))
+    def manage(self, session, action):
+        chosen = pick(self.sessions(), session)
+        with suppress(Conflict):
+            getattr(self.stage.board.launches, action)(chosen.task_id, chosen.id)
+
+    @precondition(sessions)
+    @rule(session=any_index, count=st.integers(1, 3))
+    def write(self, session, count):
+        leading = [each for each in self.sessions() if each.primary]
+        target = pick(leading + self.sessions(), session)
+        with suppress(Conflict):
+            for _ in range(count):
+                self.stage.runs.send(target.id, text := f"message {len(self.sent)}")
+                self.sent.append(text)
+
+    @precondition(working)
+    @rule(session=any_index, how=st.sampled_from(["completed", "completed", *ENDINGS]))
+    def end_turn(self, session, how):
+        self.old_turns.append(self.stage.end_turn(pick(self.working(), session), how))
+
+    @precondition(lambda self: self.old_turns)
+    @rule(turn=any_index)
+    def late_callback(self, turn):
+        def places():
+            return [
+                (self.stage.board.tasks.get(t).step_id, self.stage.line_up(t)) for t in self.tasks
+            ]
+
+        before = places()
+        self.stage.report_again(pick(self.old_turns, turn))
+        assert places() == before
+
+    @rule(stops_fail=st.booleans())
+    def crash(self, stops_fail):
+        self.stage.stops_fail = stops_fail
+        self.stage.crash()
+
+    @invariant()
+    def promises_hold(self):
+        self.stage.settle()
+        with self.stage.db.write():
+            self.one_primary_and_no_step_over_its_limit()
+            self.nothing_is_lost_or_doubled()
+            self.no_terminal_session_is_revived()
+
+    def one_primary_and_no_step_over_its_limit(self):
+        for task in self.tasks:
+            sessions = self.stage.board.launches.sessions(task)
+            assert sum(session.primary for session in sessions) == min(len(sessions), 1)
+        cards = [self.stage.board.tasks.get(task) for task in self.tasks]
+        for each in self.workflow.steps:
+            here = Counter(card.queued for card in cards if card.step_id == each.id)
+            assert here[False] == min(here.total(), each.wip_limit or here.total())
+
+    def nothing_is_lost_or_doubled(self):
+        waiting = self.stage.rows(
+            "SELECT json_extract(parts, '$[0].text'), s.state, s.run_id, t.queued_at"
+            " FROM runs JOIN messages m ON m.id = message_id"
+            " JOIN sessions s ON s.id = runs.session_id JOIN tasks t ON t.id = s.task_id"
+            " WHERE started_at IS NULL AND ended_at IS NULL"
+        )
+        counts = Counter(self.stage.heard + [row[0] for row in waiting])
+        assert set(counts.values()) <= {1}
+        assert set(self.sent) <= set(counts)
+        for text, state, run_id, queued_at in waiting:
+            assert run_id or queued_at or state == "failed", f"Nothing will ever start {text}"
+
+    def no_terminal_session_is_revived(self):
+        for session in self.sessions():
+            if session.id in self.terminal or session.state in TERMINAL_STATES:
+                assert self.terminal.setdefault(session.id, session.state) == session.state
+                assert session.run_id is None
+
+
+TestLifecycle = Lifecycle.TestCase
+TestLifecycle.settings = settings(max_examples=25, stateful_step_count=30)
