@@ -1,13 +1,14 @@
 """What real agents are put through. Started by test_agents.py, which takes the network away."""
 
 import json
+import subprocess
 from dataclasses import dataclass
 
 import psutil
 import pytest
 
 from tests.real.agent_programs import PATH
-from tests.support.external_agent import parts, wait_for_end
+from tests.support.external_agent import parts, start_task, wait_for_end, working_step
 from tests.support.server import unique
 from tests.support.waiting import until
 
@@ -17,14 +18,15 @@ class Habits:
     api_mode: str
     write: str  # Its tool that writes a file, and that tool's name for the path.
     path: str
-    plan_mode: bool
+    mcp_tool: str  # How it names a tool of Hatstand's to its model.
+    plan_mode: bool = True
 
 
 HABITS = {
-    "opencode": Habits("chat_completions", "write", "filePath", plan_mode=True),
-    "hermes": Habits("chat_completions", "write_file", "path", plan_mode=False),
-    "codex": Habits("codex_responses", "exec_command", "cmd", plan_mode=True),
-    "claude": Habits("anthropic_messages", "Write", "file_path", plan_mode=True),
+    "opencode": Habits("chat_completions", "write", "filePath", "hatstand_{}"),
+    "hermes": Habits("chat_completions", "write_file", "path", "mcp__hatstand__{}", plan_mode=False),
+    "codex": Habits("codex_responses", "exec_command", "cmd", ""),
+    "claude": Habits("anthropic_messages", "Write", "file_path", "mcp__hatstand__{}"),
 }
 each_agent = pytest.mark.parametrize("agent", HABITS)
 
@@ -42,7 +44,7 @@ def server(start_server):
 
 @pytest.fixture
 def real(make_profile, provider):
-    def make(agent, **options):
+    def make(agent, runtime=None, **options):
         name = unique(agent)
         model = {
             "default": "fake-small",
@@ -50,7 +52,9 @@ def real(make_profile, provider):
             "key_env": "MODEL_API_KEY",
             "api_mode": HABITS[agent].api_mode,
         }
-        return make_profile(name, config={"runtime": agent, "model": model}, **options)
+        git = {"name": name, "email": f"{agent}@example.test"}
+        config = {"runtime": runtime or agent, "model": model, "git": git}
+        return make_profile(name, config=config, **options)
 
     return make
 
@@ -171,3 +175,70 @@ def test_a_key_opens_a_session_that_lists_models_and_modes(make_profile, agent, 
     assert (check["problem"], check["agent"]["sign_in"]) == (None, None)
     assert check["agent"]["can_plan"]
     assert profile.get("/models")["models"]
+
+
+def signal(agent, **arguments):
+    return call(HABITS[agent].mcp_tool.format("step_complete"), **arguments)
+
+
+@pytest.mark.parametrize("agent", ["opencode", "hermes", "claude"])
+def test_step_complete_is_reached_over_mcp_without_asking(real, agent):
+    profile = real(agent)
+    step = working_step("Do", profile, signal(agent, summary="Did"), auto_advance_requires_signal=True)
+    task, step_ids = start_task(profile, [step, {"name": "Done"}])
+    until(lambda: profile.get(task)["step_id"] == step_ids[1], 90)
+
+
+def test_opencode_works_in_a_container_that_has_its_own_name_for_the_folder(real, tmp_path):
+    container = "bwrap --dev-bind / / --unshare-pid --proc /proc --bind {workspace} {folder}"
+    runtime = {"preset": "opencode", "prefix": container, "folders": {str(tmp_path): "/mnt"}}
+    profile = real("opencode", runtime)
+    session = profile.new_session(workspace=str(tmp_path))
+    run = profile.send(session, write("opencode", "/mnt/made.txt"))
+    item = profile.approval(session)
+    assert "+++ b/made.txt" in item["detail"]["diff"]
+    profile.post(f"/approvals/{item['id']}", decision="allow")
+    assert profile.finished(run)["status"] == "completed"
+    assert (tmp_path / "made.txt").read_text() == "hello\n"
+
+
+def test_a_workflow_is_planned_built_and_reviewed_by_three_agents(real, work, provider, tmp_path):
+    def git(*arguments, folder=tmp_path):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True)
+
+    def allow_and_look():
+        for item in work.get("/inbox")["items"]:
+            assert (item["kind"], item["profile"]) == ("approval", builder.name), item
+            work.post(f"/approvals/{item['id']}", decision="allow")
+        return work.get(task)["step_id"] == step_ids[-1]
+
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "Begin")
+    builder, reviewer = real("opencode"), real("hermes")
+    plan = call("step_complete", summary="Planned", handoff="Greet in French.")
+    commit = "echo bonjour > greeting.txt && git add -A && git commit -qm Greet"
+    build = call("bash", command=commit, description="Commit") + signal("opencode", summary="Built")
+    review = call("read_file", path="greeting.txt") + signal("hermes", summary="Approved")
+    signalled = {"auto_advance_requires_signal": True}
+    task, step_ids = start_task(
+        work,
+        [
+            working_step("Plan", work, plan, "enable_plan_mode", **signalled),
+            working_step("Build", builder, build, **signalled),
+            working_step("Review", reviewer, review, **signalled),
+            {"name": "Done"},
+        ],
+        repository=str(tmp_path),
+    )
+    until(allow_and_look, 150)
+
+    everyone = [work, builder, reviewer]
+    sessions = work.get(f"{task}/sessions")["sessions"]
+    assert [session["profile"] for session in sessions] == [profile.name for profile in everyone]
+    for profile in everyone:
+        assert {request["key"] for request in provider.requests(profile)} == {profile.key}
+    assert "Greet in French." in json.dumps(last_turn(provider, builder)["body"])
+    assert "bonjour" in json.dumps(last_turn(provider, reviewer)["body"])
+    newest = git("log", "-1", "--format=%an: %s", folder=sessions[1]["workspace"])
+    assert newest == f"{builder.name}: Greet\n"

@@ -9,6 +9,7 @@ import jsonschema
 import psutil
 import pytest
 
+from tests.support.server import unique
 from tests.support.waiting import until
 
 SCRIPT = Path(__file__).with_name("scripted_agent.py")
@@ -24,6 +25,22 @@ def command(*flags):
 def steps(*each):
     """A message that makes the scripted agent take these steps."""
     return json.dumps(each)
+
+
+def working_step(name, profile, prompt, *on_enter, **settings):
+    """A workflow step that starts by itself, and moves on when its turn is complete."""
+    events = {
+        "on_enter": [{"type": action} for action in (*on_enter, "auto_start_agent")],
+        "on_turn_complete": [{"type": "move_to_next"}],
+    }
+    return {"name": name, "profile": profile.name, "prompt": prompt, "events": events, **settings}
+
+
+def start_task(profile, steps, **task):
+    """A task in a new workflow. Returns its path in the API, and the steps' ids."""
+    workflow = profile.post("/workflows", name=unique("flow"), steps=steps)
+    task = profile.post("/tasks", title="A task", workflow_id=workflow["id"], **task)
+    return f"/tasks/{task['id']}", [step["id"] for step in workflow["steps"]]
 
 
 def parts(message, kind):

@@ -187,7 +187,9 @@ def change(name, value):
 def prompt(params):
     turn = Turn()
     message = [block["text"] for block in params["prompt"] if block["type"] == "text"][-1]
-    steps = json.loads(message) if message.startswith("[[") else [["say", f"echo: {message}"]]
+    steps = [["say", f"echo: {message}"]]
+    if message.startswith("[["):
+        steps, _ = json.JSONDecoder().raw_decode(message)
     for name, *arguments in steps:
         getattr(turn, name)(*arguments)
     return {"stopReason": "cancelled"} if cancelled.is_set() else turn.reply
