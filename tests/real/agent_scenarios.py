@@ -24,7 +24,9 @@ class Habits:
 
 HABITS = {
     "opencode": Habits("chat_completions", "write", "filePath", "hatstand_{}"),
-    "hermes": Habits("chat_completions", "write_file", "path", "mcp__hatstand__{}", plan_mode=False),
+    "hermes": Habits(
+        "chat_completions", "write_file", "path", "mcp__hatstand__{}", plan_mode=False
+    ),
     "codex": Habits("codex_responses", "exec_command", "cmd", ""),
     "claude": Habits("anthropic_messages", "Write", "file_path", "mcp__hatstand__{}"),
 }
@@ -170,7 +172,9 @@ def test_a_fresh_home_needs_a_sign_in(make_profile, agent):
     ("agent", "variable"), [("codex", "OPENAI_API_KEY"), ("gemini", "GEMINI_API_KEY")]
 )
 def test_a_key_opens_a_session_that_lists_models_and_modes(make_profile, agent, variable):
-    profile = make_profile(config={"runtime": agent, "model": None}, env={variable: "not-a-real-key"})
+    profile = make_profile(
+        config={"runtime": agent, "model": None}, env={variable: "not-a-real-key"}
+    )
     check = profile.post("/agents/check")
     assert (check["problem"], check["agent"]["sign_in"]) == (None, None)
     assert check["agent"]["can_plan"]
@@ -184,7 +188,9 @@ def signal(agent, **arguments):
 @pytest.mark.parametrize("agent", ["opencode", "hermes", "claude"])
 def test_step_complete_is_reached_over_mcp_without_asking(real, agent):
     profile = real(agent)
-    step = working_step("Do", profile, signal(agent, summary="Did"), auto_advance_requires_signal=True)
+    step = working_step(
+        "Do", profile, signal(agent, summary="Did"), auto_advance_requires_signal=True
+    )
     task, step_ids = start_task(profile, [step, {"name": "Done"}])
     until(lambda: profile.get(task)["step_id"] == step_ids[1], 90)
 

@@ -21,11 +21,43 @@ from hatstand.runtimes.acp.prompts import TRANSCRIPT_CHARACTERS, transcript_bloc
 from hatstand.runtimes.acp.relay import Relay
 from hatstand.sessions.records import Message
 
-KEYS = (
-    "content type text resource uri path oldText newText toolCallId title kind name status rawInput "
-    "rawOutput command entries used size cost amount currency usage inputTokens totalTokens models "
-    "modes availableModels modelId configOptions id category options value currentValue"
-).split()
+KEYS = [
+    "content",
+    "type",
+    "text",
+    "resource",
+    "uri",
+    "path",
+    "oldText",
+    "newText",
+    "toolCallId",
+    "title",
+    "kind",
+    "name",
+    "status",
+    "rawInput",
+    "rawOutput",
+    "command",
+    "entries",
+    "used",
+    "size",
+    "cost",
+    "amount",
+    "currency",
+    "usage",
+    "inputTokens",
+    "totalTokens",
+    "models",
+    "modes",
+    "availableModels",
+    "modelId",
+    "configOptions",
+    "id",
+    "category",
+    "options",
+    "value",
+    "currentValue",
+]
 WORDS = ("diff", "content", "text", "completed", "failed", "execute", "model", "USD", "")
 KINDS = ("agent_message_chunk", "tool_call", "tool_call_update", "plan", "usage_update", "notice")
 anything = st.recursive(
@@ -117,7 +149,9 @@ async def ticks(count):
 
 @given(
     st.integers(1, 3),
-    st.lists(st.tuples(st.sampled_from(["run", "run", "cancel", "release"]), *[st.integers(0, 4)] * 2)),
+    st.lists(
+        st.tuples(st.sampled_from(["run", "run", "cancel", "release"]), *[st.integers(0, 4)] * 2)
+    ),
 )
 def test_the_pool_keeps_its_cap_and_serves_every_run(size, actions):
     live, most = [], [0]

@@ -50,7 +50,9 @@ def test_an_mcp_client_can_list_and_call_the_boards_tools(scripted, flags):
             command, variables = server["command"], pairs(server["env"])
             transport = StdioTransport(command, server["args"], variables, keep_alive=False)
         async with Client(transport) as client:
-            assert {"step_complete", "move_task"} <= {tool.name for tool in await client.list_tools()}
+            assert {"step_complete", "move_task"} <= {
+                tool.name for tool in await client.list_tools()
+            }
             wrong = await client.call_tool("move_task", {"step": "Nowhere"}, raise_on_error=False)
             assert wrong.is_error
             await client.call_tool("step_complete", {"summary": "Done"})
@@ -88,7 +90,9 @@ def test_a_step_passes_between_agents_and_the_parked_one_is_resumed(scripted):
     back = steps(ASK, ["tool", "move_task", {"step": "Mend"}])
     mending = working_step("Mend", builder, "Mend it")
     reviewing = working_step("Review", reviewer, back, **SIGNALLED)
-    task, step_ids = start_task(builder, [building, reviewing, {"name": "No"}, mending, {"name": "Done"}])
+    task, step_ids = start_task(
+        builder, [building, reviewing, {"name": "No"}, mending, {"name": "Done"}]
+    )
 
     until(lambda: reviewer.agent.sent("session/prompt"))
     assert "Mind the gap" in reviewer.agent.last_prompt
@@ -115,7 +119,9 @@ def test_asking_to_use_one_of_our_tools_does_not_hold_up_a_step(scripted):
     profile = scripted()
     ours = {"toolCallId": "a", "title": "mcp__hatstand__step_complete", "kind": "other"}
     command = {**ours, "toolCallId": "b", "kind": "execute"}
-    task, _ = start_task(profile, [working_step("Work", profile, steps(["ask", ours], ["ask", command]))])
+    task, _ = start_task(
+        profile, [working_step("Work", profile, steps(["ask", ours], ["ask", command]))]
+    )
     question = profile.approval(until(lambda: profile.get(f"{task}/sessions")["sessions"])[0])
     assert question["detail"]["call_id"] == "b"
     go_on(profile, question)

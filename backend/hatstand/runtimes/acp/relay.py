@@ -114,7 +114,9 @@ class Relay:
         call_id = text(changes.get("toolCallId")) or new_id()
         call = self._calls.get(call_id)
         if call is None or (call.finished and changes.get("sessionUpdate") == "tool_call"):
-            call = self._calls[call_id] = ToolCall(new_id() if call else call_id, self._launch.folder)
+            call = self._calls[call_id] = ToolCall(
+                new_id() if call else call_id, self._launch.folder
+            )
         before = (call.name, call.arguments, call.title) if call.fields else None
         call.update(changes)
         shown = call.name, call.arguments, call.title
