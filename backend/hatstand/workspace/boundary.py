@@ -11,10 +11,10 @@ from hatstand.errors import Forbidden, Invalid
 from hatstand.profiles.loading import CONFIG, ENV
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
-from hatstand.profiles.workspaces import list_workspaces
+from hatstand.profiles.workspaces import workspace_paths
 
 # In the data folder, only what lies this deep can be a workspace: profiles/NAME/FOLDER, say.
-WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2, "tasks": 2}
+WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2}
 
 
 def real(path: Path | str) -> Path:
@@ -97,4 +97,4 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def _folders(profile: Profile) -> set[Path]:
-    return {real(listed.path) for listed in list_workspaces(profile).workspaces}
+    return set(map(real, workspace_paths(profile)))

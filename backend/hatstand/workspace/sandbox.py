@@ -17,6 +17,7 @@ from hatstand.workspace.git import find_checkout, try_git
 
 VENV_NAMES = (".venv", "venv")
 ATTACHMENTS = Path("/tmp/attachments")
+SKILLS = Path("/tmp/skills")
 QUIET = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_EDITOR": "true", "LANG": "C.UTF-8"}
 
 
@@ -95,7 +96,13 @@ class Shell:
         hidden = {path for folder in paths for path in self.boundary.hidden_in(folder)} - {*paths}
         masks = [mask for path in hidden if path.exists() for mask in _masks(path, around, hidden)]
         links = {name: to for name, to in named if name != to and not within(name, paths)}
+        skills = real(self.profile.folder) / "skills"
         return [
+            *(
+                [Mount(SKILLS, "read", skills)]
+                if skills.is_dir() and real(skills) == skills
+                else []
+            ),
             *shown,
             *masks,
             *(Mount(name, "link", links[name]) for name in _outermost(links)),

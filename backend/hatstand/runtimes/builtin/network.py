@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from hatstand.profiles.providers import LOOPBACK
+
 CONNECT_SECONDS = 15
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hatstand.errors import NotReady
 from hatstand.events.bus import EventBus
 from hatstand.profiles import models
+from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.builtin.mcp_servers import McpServers
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class BuiltinRuntime:
     def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
         self._profiles = profiles
+        self.catalog = ModelCatalog(bus)
         self.mcp = McpServers(bus)
         self._engine: Engine | None = None
         self._loading = asyncio.Lock()
@@ -44,8 +46,7 @@ class BuiltinRuntime:
         )
 
     def models(self, profile: Profile) -> list[ModelOption]:
-        model, provider = models.choose_model(profile)
-        return [ModelOption(provider, model)] if model else []
+        return [ModelOption(*pair) for pair in self.catalog.models(profile)]
 
     async def prepare(self, profiles: list[Profile]) -> None:
         await asyncio.to_thread(bubblewrap.problem)
@@ -70,6 +71,7 @@ class BuiltinRuntime:
         """Nothing outlives a turn for the sake of one session."""
 
     async def release_profile(self, name: str) -> None:
+        self.catalog.forget(name)
         await self.mcp.close(name)
         if self._engine:
             await self._engine.clients.close(name)

@@ -47,7 +47,7 @@ def _tool(link: "Link", listed: "types.Tool", name: str) -> Tool:
         # A server runs outside the sandbox, so the profile's `auto` does not cover it.
         title = f"Call {listed.name} on the MCP server {link.server.name}"
         consent = Consent(title=title, grant=name, arguments=arguments)
-        return Action(run, None if getattr(link.server, "tool_approval", "") == "auto" else consent)
+        return Action(run, None if link.server.tool_approval == "auto" else consent)
 
     return Tool(
         name=name,

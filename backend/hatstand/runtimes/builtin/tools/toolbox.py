@@ -10,7 +10,7 @@ from pydantic_ai.messages import INVALID_JSON_KEY
 
 from hatstand.errors import HatstandError, Invalid, StorageFailed
 from hatstand.runtimes.builtin import sizes
-from hatstand.runtimes.builtin.tools import commands, editing, finding
+from hatstand.runtimes.builtin.tools import commands, editing, finding, knowledge
 from hatstand.runtimes.builtin.tools.tool import Action, Bench, Call, Consent, Result, Tool
 from hatstand.runtimes.protocol import ApprovalRequest, Host, HostTool, Turn
 from hatstand.sessions.parts import FilePart
@@ -27,6 +27,8 @@ TOOLSETS = {
         finding.search,
     ),
     "terminal": (commands.shell,),
+    "memory": (knowledge.memory,),
+    "skills": (knowledge.load_skill,),
 }
 
 
