@@ -14,7 +14,7 @@ from hatstand.profiles.store import ProfileStore
 from hatstand.profiles.workspaces import workspace_paths
 
 # In the data folder, only what lies this deep can be a workspace: profiles/NAME/FOLDER, say.
-WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2}
+WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2, "tasks": 2}
 
 
 def real(path: Path | str) -> Path:
