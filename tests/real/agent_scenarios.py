@@ -181,6 +181,13 @@ def test_a_key_opens_a_session_that_lists_models_and_modes(make_profile, agent, 
     assert profile.get("/models")["models"]
 
 
+def test_opencode_cannot_edit_in_plan_mode(real):
+    profile = real("opencode")
+    file = profile.workspace / "early.txt"
+    answer(profile, profile.new_session(plan_mode=True), write("opencode", file))
+    assert not file.exists()
+
+
 def signal(agent, **arguments):
     return call(HABITS[agent].mcp_tool.format("step_complete"), **arguments)
 
@@ -233,7 +240,7 @@ def test_a_workflow_is_planned_built_and_reviewed_by_three_agents(real, work, pr
             working_step("Plan", work, plan, "enable_plan_mode", **signalled),
             working_step("Build", builder, build, **signalled),
             working_step("Review", reviewer, review, **signalled),
-            {"name": "Done"},
+            {"name": "Done", "complete_task_on_enter": True},
         ],
         repository=str(tmp_path),
     )

@@ -1,4 +1,4 @@
-"""Installs each real agent, then runs its scenarios with the whole test cut off from the network."""
+"""Installs each real agent, then runs its scenarios where there is no network."""
 
 import sys
 from pathlib import Path

@@ -21,48 +21,18 @@ from hatstand.runtimes.acp.prompts import TRANSCRIPT_CHARACTERS, transcript_bloc
 from hatstand.runtimes.acp.relay import Relay
 from hatstand.sessions.records import Message
 
-KEYS = [
-    "content",
-    "type",
-    "text",
-    "resource",
-    "uri",
-    "path",
-    "oldText",
-    "newText",
-    "toolCallId",
-    "title",
-    "kind",
-    "name",
-    "status",
-    "rawInput",
-    "rawOutput",
-    "command",
-    "entries",
-    "used",
-    "size",
-    "cost",
-    "amount",
-    "currency",
-    "usage",
-    "inputTokens",
-    "totalTokens",
-    "models",
-    "modes",
-    "availableModels",
-    "modelId",
-    "configOptions",
-    "id",
-    "category",
-    "options",
-    "value",
-    "currentValue",
-]
+FIELDS = """
+    content type text resource uri path oldText newText toolCallId title kind name status rawInput
+    rawOutput command entries used size cost amount currency usage inputTokens totalTokens models
+    modes availableModels modelId configOptions id category options value currentValue
+"""
+KEYS = FIELDS.split()
 WORDS = ("diff", "content", "text", "completed", "failed", "execute", "model", "USD", "")
 KINDS = ("agent_message_chunk", "tool_call", "tool_call_update", "plan", "usage_update", "notice")
 anything = st.recursive(
     st.sampled_from([None, True, -1, 7, 2**70, float("nan"), *WORDS]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner),
+    max_leaves=6,
 )
 objects = st.dictionaries(st.sampled_from(KEYS), anything)
 

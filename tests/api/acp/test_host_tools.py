@@ -91,7 +91,7 @@ def test_a_step_passes_between_agents_and_the_parked_one_is_resumed(scripted):
     mending = working_step("Mend", builder, "Mend it")
     reviewing = working_step("Review", reviewer, back, **SIGNALLED)
     task, step_ids = start_task(
-        builder, [building, reviewing, {"name": "No"}, mending, {"name": "Done"}]
+        builder, [building, reviewing, mending, {"name": "Done"}]
     )
 
     until(lambda: reviewer.agent.sent("session/prompt"))
@@ -135,6 +135,7 @@ def test_an_agent_schedules_a_job_once_allowed_and_then_runs_it(scripted):
         run = profile.send(session, steps(["tool", "schedule", job]))
         profile.post(f"/approvals/{profile.approval(session)['id']}", decision=decision)
         assert profile.finished(run)["status"] == "completed"
-        assert len(jobs := profile.get("/schedules")["schedules"]) == count
+        jobs = profile.get("/schedules")["schedules"]
+        assert len(jobs) == count
     profile.post(f"/schedules/{jobs[0]['id']}/run")
     until(lambda: "Sum up" in profile.agent.last_prompt and len(profile.agent.pids) == 2)

@@ -52,10 +52,46 @@ def test_a_crash_withdraws_its_open_question(scripted):
     assert not profile.inbox(session, "approval")
 
 
-def test_an_agent_that_cannot_start_says_why(scripted):
+def test_an_agent_that_cannot_start_says_why_and_works_once_mended(scripted):
     profile = scripted("broken")
-    assert "flux capacitor" in profile.ask(profile.new_session(), "hi")["run"]["error"]
+    session = profile.new_session()
+    assert "flux capacitor" in profile.ask(session, "hi")["run"]["error"]
     assert "flux capacitor" in profile.post("/agents/check")["problem"]
+    config = profile.folder / "config.yaml"
+    config.write_text(config.read_text().replace("broken", "load"))
+    assert profile.ask(session, "again")["message"]["text"] == "echo: again"
+
+
+def test_stop_works_while_the_agent_is_starting(scripted):
+    profile = scripted("silent")
+    session = profile.new_session()
+    run = profile.send(session, "hi")
+    until(lambda: profile.agent.sent("initialize"))
+    profile.post(f"/sessions/{session['id']}/cancel")
+    assert profile.finished(run)["status"] == "cancelled"
+    wait_for_end(*profile.agent.pids)
+
+
+def test_an_agent_is_told_what_another_said_in_its_absence(scripted, provider):
+    profile = scripted("load")
+    session = profile.new_session()
+    profile.ask(session, "to the first")
+    config = profile.folder / "config.yaml"
+    external = config.read_text()
+    config.write_text(f"model: {{default: m, base_url: '{provider.base_url(profile)}'}}")
+    assert profile.ask(session, "to the second")["run"]["status"] == "completed"
+    config.write_text(external)
+    profile.ask(session, "back again")
+    assert "echo: to the second" in profile.agent.last_prompt
+
+
+def test_deleting_a_profile_stops_its_agents_and_takes_its_sign_in(scripted, server):
+    profile = scripted()
+    profile.ask(profile.new_session(), "hi")
+    pids = profile.agent.pids
+    server.api.delete(f"/profiles/{profile.name}")
+    wait_for_end(*pids)
+    assert not profile.folder.exists()
 
 
 def test_silence_fails_a_run_unless_it_waits_for_a_person(scripted, start_server):

@@ -20,6 +20,7 @@ from hatstand.runtimes.acp.tool_server import ToolServer
 from hatstand.runtimes.protocol import HostTool, RunFailed
 
 CANCEL_SECONDS = 3
+SETUP_PATIENCE = 2  # Opening a session also starts its MCP servers.
 
 
 class Agent:
@@ -159,7 +160,8 @@ class Agent:
                 self.ready = True
 
     async def _ask(self, method: str, params: Json) -> Json:
-        return await self.link.request(method, params, lambda: self._limits.start_seconds)
+        seconds = self._limits.start_seconds * SETUP_PATIENCE
+        return await self.link.request(method, params, lambda: seconds)
 
     async def _signed_in(self, method: str, params: Json) -> Json:
         """Some agents use the key in their environment only once they are told to."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from hatstand.profiles import memory
 from hatstand.runtimes.acp import prompts
 from hatstand.runtimes.acp.agent import Agent
 from hatstand.runtimes.acp.controls import MODE, MODEL, Control
@@ -19,7 +20,6 @@ from hatstand.runtimes.acp.tool_server import ToolServer
 from hatstand.runtimes.protocol import Host, RunFailed, Turn
 from hatstand.sessions.parts import text_of
 from hatstand.sessions.records import Message
-from hatstand.storage.files import read_text
 
 _CUT_SHORT = {
     "max_tokens": "The answer stops here because the model reached its limit of tokens.",
@@ -48,38 +48,38 @@ class Conversation:
         self, turn: Turn, host: Host, shell: Mapping[str, str], limits: Limits, tools: ToolServer
     ) -> None:
         self._turn, self._host, self._limits, self._tools = turn, host, limits, tools
-        self._persona = read_text(turn.profile.folder / "SOUL.md").strip()
+        self._persona = memory.read(turn.profile, "persona").strip()
         self._launch: Launch = plan_launch(
             turn.profile, shell, turn.workspace, turn.model, turn.provider, tools.port
         )
         self._place = digest(identity(turn.profile), self._launch.folder)
         saved = Bookmark(**turn.state.get("acp", {}))
+        self._notices: list[str] = []
         self._had_session = bool(saved.session_id)
         self._bookmark = saved if saved.place == self._place else Bookmark()
 
     async def join(self, seat: Seat[Agent]) -> Agent:
-        """The seat's agent if it still fits, or else a new one, set up for this turn."""
+        """The seat's agent if it still fits, or else a new one."""
         turn, agent = self._turn, seat.agent
         tool_names = [tool.name for tool in turn.tools]
         setup = digest(turn.profile.version, self._launch.wired_to, tool_names, self._persona)
         wanted = setup, self._bookmark.session_id
-        notices: list[str] = []
         if agent is None or not agent.usable or (agent.setup, agent.session_id) != wanted:
             if agent:
                 await agent.close()
             agent = seat.agent = Agent(self._launch, self._limits, self._tools, setup)
-            notices = await self._start(agent)
+            await self._start(agent)
         agent.ready = False
-        notices += await steer(agent, turn)
-        self._host.begin_message(agent.model_label(turn.model))
-        for notice in notices:
-            if notice not in agent.told:
-                agent.told.add(notice)
-                self._host.notice(notice)
         return agent
 
     async def answer(self, agent: Agent) -> None:
         turn, host = self._turn, self._host
+        self._notices += await steer(agent, turn)
+        host.begin_message(agent.model_label(turn.model))
+        for notice in self._notices:
+            if notice not in agent.told:
+                agent.told.add(notice)
+                host.notice(notice)
         blocks = [*self._catching_up(agent), *await self._message(agent)]
         relay = Relay(turn, host, self._launch, self._limits.silence_seconds)
         self._save(agent)
@@ -96,9 +96,9 @@ class Conversation:
         if reason in _CUT_SHORT:
             host.notice(_CUT_SHORT[reason])
 
-    async def _start(self, agent: Agent) -> list[str]:
+    async def _start(self, agent: Agent) -> None:
         await agent.start()
-        notices = agent.equip(self._turn.tools, self._persona)
+        self._notices = agent.equip(self._turn.tools, self._persona)
         bookmark = self._bookmark
         for name, saved in bookmark.controls.items():  # A load need not describe them again.
             agent.controls.restore(name, Control(**saved))
@@ -107,7 +107,6 @@ class Conversation:
         else:
             self._bookmark = Bookmark()
             await agent.open_session()
-        return notices
 
     def _catching_up(self, agent: Agent) -> Iterator[Json]:
         bookmark = self._bookmark

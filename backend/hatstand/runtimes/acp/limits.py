@@ -28,6 +28,6 @@ def read_limits(shell: Mapping[str, str]) -> Limits:
     return Limits(
         processes=math.ceil(positive("HATSTAND_MAX_AGENTS", 8)),
         idle_seconds=positive("HATSTAND_AGENT_IDLE_SECONDS", 600),
-        start_seconds=positive("HATSTAND_AGENT_START_SECONDS", 60),
+        start_seconds=positive("HATSTAND_AGENT_START_SECONDS", 30),
         silence_seconds=positive("HATSTAND_AGENT_SILENCE_SECONDS", 300),
     )

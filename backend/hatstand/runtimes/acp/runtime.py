@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from hatstand.errors import NotReady
 from hatstand.events.bus import EventBus
 from hatstand.profiles import models
+from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.acp import knowledge, launch
@@ -38,6 +39,7 @@ class AcpRuntime:
     def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
         self._shell, self._loop, self._bus = profiles.shell, loop, bus
         self._limits = read_limits(profiles.shell)
+        self._catalog = ModelCatalog(bus)
         self._driver: Driver | None = None
         self._probes: dict[str, asyncio.Task[None]] = {}
         self._failed_probes: dict[str, _Failure] = {}
@@ -78,7 +80,7 @@ class AcpRuntime:
         if self._uses_own_account(profile):
             listed = known.models
         else:
-            listed = []
+            listed = [model for owner, model in self._catalog.models(profile) if owner == provider]
         return [
             ModelOption(provider, model) for model in dict.fromkeys([default, *listed]) if model
         ]
@@ -93,7 +95,7 @@ class AcpRuntime:
         knowledge.forget(profile)
         self._failed_probes.pop(profile.name, None)
         try:
-            await asyncio.wait_for(self._probe(profile), 2 * self._limits.start_seconds)
+            await asyncio.wait_for(self._probe(profile), 4 * self._limits.start_seconds)
         except TimeoutError:
             return "The agent has not started yet. It may be waiting for other agents to finish."
         failure = self._failed_probes.get(profile.name)
@@ -114,6 +116,8 @@ class AcpRuntime:
             await self._driver.pool.release(lambda seat: seat.key == session_id)
 
     async def release_profile(self, name: str) -> None:
+        self._catalog.forget(name)
+        self._failed_probes.pop(name, None)
         if probe := self._probes.get(name):
             probe.cancel()
             await asyncio.wait([probe])

@@ -37,7 +37,8 @@ async def _choose_model(agent: Agent, turn: Turn) -> str | None:
         if wanted:
             await agent.choose(MODEL, wanted)
     except Refused as refusal:
-        raise RunFailed(f"The model {turn.model or wanted} cannot be used. {refusal}") from None
+        if turn.model and not notice:
+            raise RunFailed(f"The model {turn.model} cannot be used. {refusal}") from None
     return notice
 
 
@@ -52,8 +53,12 @@ async def _choose_mode(agent: Agent, turn: Turn) -> str | None:
     if wanted and wanted not in control.choices:
         raise RunFailed(f"{name} has no mode {wanted}. It has {', '.join(control.choices)}.")
     usual = preset.usual_mode if preset.usual_mode in control.choices else control.initial
-    if wanted := wanted or usual:
-        await agent.choose(MODE, wanted)
+    try:
+        if mode := wanted or usual:
+            await agent.choose(MODE, mode)
+    except Refused as refusal:
+        if wanted or control.current:  # Else it was just loaded, and nothing is known to be amiss.
+            raise RunFailed(f"The mode {mode} could not be set. {refusal}") from None
     if preset.plan_option:
         values = agent.controls[preset.plan_option].choices
         if value := next((each for each in values if (each == "plan") == turn.plan_mode), None):

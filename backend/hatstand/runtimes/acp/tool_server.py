@@ -10,8 +10,9 @@ import threading
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from importlib.metadata import version
+from socketserver import ThreadingTCPServer
 
 from hatstand.errors import HatstandError
 from hatstand.runtimes.acp.shapes import Json, mapping
@@ -68,7 +69,10 @@ def _hashed(credential: str) -> bytes:
     return hashlib.sha256(credential.encode()).digest()
 
 
-class ToolServer(ThreadingHTTPServer):
+class ToolServer(ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 64
+
     def __init__(self, loop: AgentLoop) -> None:
         super().__init__(("127.0.0.1", 0), _Request)
         self.loop = loop
