@@ -1,5 +1,6 @@
 import base64
 import json
+import shutil
 from dataclasses import asdict
 
 import pytest
@@ -198,6 +199,23 @@ def test_a_moved_home_is_known_again_and_another_home_is_kept_apart(mover, tmp_p
     assert [tally.profile for tally in mover.report.profiles] == ["default"]
     mover.run(source=write(tmp_path / "other", {".env": "K=second"}))
     assert [tally.profile for tally in mover.report.profiles] == ["default-hermes"]
+
+
+def test_a_profile_deleted_here_stays_deleted_and_its_namesake_gains_nothing(mover):
+    mover.run({"profiles/acme/.env": "K=theirs"})
+    shutil.rmtree(mover.home / "profiles/acme")
+    write(mover.home, {"profiles/acme/.env": "K=mine"})
+    mover.run({"profiles/acme/.env": "NEW=theirs"} | session_file("s", turns("A"), profile="acme"))
+    assert contents(mover.home / "profiles/acme") == {".env": b"K=mine"}
+    assert (mover.session("s"), "profile acme" in mover.skipped) == (None, True)
+
+
+def test_numbers_in_quotes_are_read_as_numbers(mover):
+    job = JOB | {"schedule": {"kind": "interval", "minutes": "90"}, "repeat": {"times": "2"}}
+    mover.run({"cron/jobs.json": [job]} | session_file("s", turns("A"), created_at="1600000000.5"))
+    [saved] = jobs.of_profile(mover.db.read(), "default")
+    assert (saved.timing.minutes, saved.runs_left) == (90, 2)
+    assert mover.session("s").created_at == 1600000000.5
 
 
 def test_history_of_a_profile_hermes_lost_never_joins_a_namesake(mover):

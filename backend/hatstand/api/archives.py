@@ -46,7 +46,7 @@ class EraseSchema(Schema):
 
 @blueprint.get("/sessions/<session_id>/export")
 @blueprint.arguments(ExportQuerySchema, location="query")
-@blueprint.response(200, FILE, content_type="*/*")
+@blueprint.response(200, {"description": "Markdown or JSON"}, content_type="*/*")
 def download_session(query: dict[str, Any], session_id: str) -> Response:
     """A session as a file, with keys hidden."""
     export = export_session(services().db, services().profiles, session_id, query["format"])
@@ -83,7 +83,7 @@ def download_profile(name: str) -> Response:
 @blueprint.post("/imports/profile")
 @blueprint.arguments(ArchiveQuerySchema, location="query")
 @blueprint.response(201, shape(Unpacked))
-@raw_body(MAX_ARCHIVE_BYTES, "application/zip")
+@raw_body(MAX_ARCHIVE_BYTES, "application/zip", "application/octet-stream")
 def upload_profile(query: dict[str, Any]) -> Unpacked:
     """Make a new profile from an archive. If its name is taken it gains `-imported`."""
     home = services().home

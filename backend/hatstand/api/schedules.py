@@ -35,7 +35,7 @@ class ScheduleList:
 
 
 @dataclass
-class Preview:
+class TimingPreview:
     description: str
     next_times: list[float]
     timezone: str
@@ -103,12 +103,12 @@ def create_schedule(body: dict[str, Any]) -> Schedule:
 
 @blueprint.post("/schedules/preview")
 @blueprint.arguments(TimingSchema)
-@blueprint.response(200, shape(Preview))
-def preview_timing(timing: Timing) -> Preview:
+@blueprint.response(200, shape(TimingPreview))
+def preview_timing(timing: Timing) -> TimingPreview:
     """Say in words when a timing would fire, in the time zone of the request's profile."""
     zone = request_profile().timezone
     times = islice(timing.times(time.time(), zone), TIMES_SHOWN)
-    return Preview(timing.describe(zone), list(times), zone.key)
+    return TimingPreview(timing.describe(zone), list(times), zone.key)
 
 
 @blueprint.get("/schedules/<schedule_id>")

@@ -6,7 +6,7 @@ from hatstand.errors import Invalid
 from hatstand.hermes.destination import Destination
 from hatstand.hermes.naming import Naming
 from hatstand.hermes.report import Report
-from hatstand.hermes.source import Json, Source, identifier, moment, text
+from hatstand.hermes.source import Json, Source, identifier, moment, number, text
 from hatstand.schedules import store as jobs
 from hatstand.schedules.timing import Timing
 from hatstand.sessions import projects
@@ -17,10 +17,10 @@ def import_projects(
     source: Source, destination: Destination, report: Report, naming: Naming
 ) -> None:
     for path in (folder / "projects.json" for folder in source.web_folders):
-        for number, entry in enumerate(source.read_list(path, "projects"), 1):
+        for place, entry in enumerate(source.read_list(path, "projects"), 1):
             project_id = identifier(entry.get("project_id")) if isinstance(entry, dict) else None
             if project_id is None:
-                source.skip(path, f"entry {number} has no usable id")
+                source.skip(path, f"entry {place} has no usable id")
                 continue
             original = text(entry.get("profile")).strip()
             owner = naming.of(original) if original else None
@@ -46,10 +46,10 @@ def import_jobs(
     source: Source, destination: Destination, report: Report, original: str, name: str
 ) -> None:
     path = source.profiles[original] / "cron" / "jobs.json"
-    for number, entry in enumerate(source.read_list(path, "jobs"), 1):
+    for place, entry in enumerate(source.read_list(path, "jobs"), 1):
         job_id = identifier(entry.get("id")) if isinstance(entry, dict) else None
         if job_id is None:
-            source.skip(path, f"entry {number} has no usable id")
+            source.skip(path, f"entry {place} has no usable id")
             continue
         item, key = f"job {job_id} of {name}", f"{name}/{job_id}"
         if destination.recall("job", key):
@@ -78,16 +78,23 @@ def _mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def _count(written: object) -> int:
+    value = number(written)
+    return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0
+
+
 def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
     schedule, repeat = _mapping(entry.get("schedule")), _mapping(entry.get("repeat"))
-    timing = Timing.parse(*(schedule.get(key) for key in ("kind", "expr", "minutes", "run_at")))
+    minutes = number(schedule.get("minutes"))
+    timing = Timing.parse(
+        schedule.get("kind"), schedule.get("expr"), minutes, schedule.get("run_at")
+    )
     listed = entry.get("skills") or entry.get("skill")
     skills = list(filter(None, map(text, listed if isinstance(listed, list) else [listed])))
     prompt = text(entry.get("prompt")).strip()
     if not (prompt or skills):
         raise Invalid("it has no prompt, and a script is not run here")
-    times, done = (repeat.get(key) for key in ("times", "completed"))
-    limited = isinstance(times, int) and 0 < times < 2**31 and timing.kind != "once"
+    times, done = _count(repeat.get("times")), _count(repeat.get("completed"))
     return jobs.Job(
         id=job_id,
         profile=profile,
@@ -99,8 +106,6 @@ def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
         provider=text(entry.get("provider")) or None,
         workspace=text(entry.get("workdir")) or None,
         paused=True,
-        runs_left=max(0, (times or 0) - max(done if isinstance(done, int) else 0, 0))
-        if limited
-        else None,
+        runs_left=max(0, times - done) if times and timing.kind != "once" else None,
         created_at=moment(entry.get("created_at")) or time.time(),
     )

@@ -10,7 +10,11 @@ from hatstand.hermes.source import Source
 from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
 from hatstand.profiles.profile import Profile
 from hatstand.sessions.vacancy import is_vacant, names_like
-from hatstand.storage.files import saving
+from hatstand.storage.files import write_atomically
+
+# Tells the imported profile from a later one that only has its name.
+MARKER = ".from-hermes"
+MARKER_TEXT = "While this file is here, importing the same Hermes home adds to this profile.\n"
 
 
 class Naming:
@@ -38,15 +42,14 @@ class Naming:
         destination, item = self._destination, f"profile {original}"
         keys = list(self._keys(original))
         earlier = next(filter(None, (destination.recall("profile", key) for key in keys)), None)
-        if earlier and not destination.folder(earlier).is_dir():
+        if earlier and not (destination.folder(earlier) / MARKER).exists():
             self._report.skip(item, "it was imported before, and has been deleted here since")
             return None
         name: str = earlier or next(
             name for name in names_like(original, "hermes") if self._is_free(name, original)
         )
-        if destination.db:
-            with saving(destination.folder(name)):
-                destination.folder(name).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if destination.db and not earlier:
+            write_atomically(destination.folder(name) / MARKER, MARKER_TEXT)
         for key in keys:
             destination.remember("profile", key, name, name)
         if name != original:

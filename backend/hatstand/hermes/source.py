@@ -1,7 +1,9 @@
 """A Hermes home on disk. Nothing here opens a file for writing."""
 
+import io
 import json
 import os
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -44,9 +46,15 @@ def identifier(value: object) -> str | None:
     return written if SAFE_ID.fullmatch(written) else None
 
 
+def number(value: object) -> Any:
+    """A number that was written in quotes. Anything else is returned as it is."""
+    is_quoted = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,15}(\.[0-9]+)?\s*", value)
+    return float(str(value)) if is_quoted else value
+
+
 def moment(value: object) -> float | None:
     """Unix seconds, from a number or an ISO 8601 string."""
-    if isinstance(value, str):
+    if isinstance(value := number(value), str):
         try:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):
@@ -104,7 +112,11 @@ class Source:
     def read_text(self, path: Path) -> str | None:
         content = self.read_bytes(path)
         try:
-            return None if content is None else content.decode("utf-8-sig").replace("\r\n", "\n")
+            return (
+                None
+                if content is None
+                else io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+            )
         except UnicodeDecodeError:
             self.skip(path, "it is not UTF-8 text. Save it as UTF-8 and import again")
             return None
