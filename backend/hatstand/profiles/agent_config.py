@@ -7,6 +7,7 @@ from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import McpServer, RuntimeSettings, Sandbox
 from hatstand.profiles.providers import normalise, origin
 from hatstand.profiles.section import FLAGS, Section
+from hatstand.profiles.variables import REFERENCE
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TOOLSETS = ("file", "terminal", "memory", "skills", "cronjob", "mcp")
@@ -37,19 +38,23 @@ def read_runtime(config: Section) -> RuntimeSettings:
     )
 
 
-def read_sandbox(config: Section, folder: Path) -> Sandbox:
-    section = config.section("sandbox")
+def read_sandbox(config: Section, folder: Path, warnings: list[str]) -> Sandbox:
+    """A grant that cannot be read is left out, which only ever narrows the sandbox."""
+    section = config.apart().section("sandbox")
 
     def paths(key: str) -> tuple[Path, ...]:
-        return tuple(absolute(path, folder) for path in section.texts(key) if path)
+        written = [path for path in section.texts(key) if path and not REFERENCE.search(path)]
+        return tuple(absolute(path, folder) for path in written)
 
-    return Sandbox(
+    sandbox = Sandbox(
         network=section.flag("network", False),
         read_only=paths("read_only"),
         writable=paths("writable"),
         path=paths("path"),
-        env=section.mapping("env"),
+        env={k: v for k, v in section.mapping("env").items() if not REFERENCE.search(v)},
     )
+    warnings += [problem.message for problem in section.problems]
+    return sandbox
 
 
 def read_mcp_servers(config: Section) -> tuple[McpServer, ...]:

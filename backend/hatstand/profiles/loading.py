@@ -2,12 +2,11 @@
 
 import functools
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from hatstand.errors import HatstandError, NotReady
@@ -15,9 +14,9 @@ from hatstand.profiles import agent_config, model_config
 from hatstand.profiles.models import default_model_id
 from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import DEFAULT, Budget, Profile, Workspace
-from hatstand.profiles.providers import KEY_VARIABLES, origin
+from hatstand.profiles.secrets import secrets_of
 from hatstand.profiles.section import Section
-from hatstand.profiles.variables import REFERENCE, looks_secret, read_env
+from hatstand.profiles.variables import read_env
 from hatstand.storage import safe_yaml
 from hatstand.storage.files import read_text, version_of
 
@@ -25,10 +24,6 @@ CONFIG, ENV = "config.yaml", ".env"
 SERVER_WORKSPACE = "HATSTAND_DEFAULT_WORKSPACE"
 DEFAULT_HUE = 255
 REQUEST_TIMEOUT = 300.0
-
-# Masking a short or everyday word would garble ordinary text and protect nothing.
-_SHORTEST_KEY, _SHORTEST_GUESS = 6, 10
-_PLACEHOLDERS = {"ollama", "lm-studio", "lmstudio", "no-key", "not-needed", "unused"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +104,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         tool_approval=agent_config.read_approval(config),
         toolsets=agent_config.read_toolsets(config, warnings),
         terminal_backend=(config.section("terminal").text("backend") or "local").lower(),
-        sandbox=agent_config.read_sandbox(config, folder),
+        sandbox=agent_config.read_sandbox(config, folder, warnings),
         mcp_servers=agent_config.read_mcp_servers(config),
         budget=Budget(budget.whole_number("daily_tokens"), budget.number("daily_usd")),
         timezone=_timezone(config),
@@ -118,8 +113,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         warnings=tuple(warnings),
         error=config.problem,
     )
-    secrets = sorted(set(_secrets(profile)), key=len, reverse=True)
-    return replace(profile, default_model=default_model_id(profile), secrets=tuple(secrets))
+    return replace(profile, default_model=default_model_id(profile), secrets=secrets_of(profile))
 
 
 def _workspace(
@@ -173,25 +167,3 @@ def _timezone(config: Section) -> ZoneInfo:
         if name.lower() not in _zone_names():
             config.refuse(["timezone"], "must be a time zone such as Europe/Berlin")
         return ZoneInfo(_zone_names().get(name.lower(), "UTC"))
-
-
-def _secrets(profile: Profile) -> Iterator[str]:
-    endpoints = [model.endpoint for model in (profile.model, *profile.fallback_models)]
-    endpoints += [*profile.entries.values(), *profile.builtin_settings.values()]
-    key_names = {*KEY_VARIABLES, *(endpoint.key_env for endpoint in endpoints)}
-    keys = [endpoint.api_key or "" for endpoint in endpoints]
-    keys += [value for name, value in profile.variables.items() if name in key_names]
-    urls = [endpoint.base_url for endpoint in endpoints] + [s.url for s in profile.mcp_servers]
-    keys += [urlsplit(url).password or "" for url in urls if url and origin(url)]
-    for key in keys:
-        if len(key) >= _SHORTEST_KEY and key not in _PLACEHOLDERS and not REFERENCE.search(key):
-            yield key
-
-    mappings = [profile.variables, profile.runtime.env, profile.sandbox.env]
-    mappings += [endpoint.headers for endpoint in endpoints]
-    mappings += [each for server in profile.mcp_servers for each in (server.env, server.headers)]
-    for mapping in mappings:
-        for name, value in mapping.items():
-            plain = len(value) < _SHORTEST_GUESS or value.startswith("/") or REFERENCE.search(value)
-            if not plain and looks_secret(name):
-                yield value.removeprefix("Bearer ")

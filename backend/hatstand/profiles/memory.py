@@ -7,6 +7,7 @@ from typing import Literal
 
 from hatstand.errors import Conflict, HatstandError, Invalid
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.secrets import reveal_text
 from hatstand.storage.files import read_text, version_of, write_atomically
 
 Kind = Literal["persona", "memory", "user"]
@@ -57,7 +58,7 @@ def save(profile: Profile, kind: Kind, text: str, version: str | None = None) ->
         current = read(profile, kind)
         if version not in (None, version_of(current)):
             raise Conflict(f"{FILES[kind]} has changed since you opened it.")
-        write_atomically(profile.folder / FILES[kind], text)
+        write_atomically(profile.folder / FILES[kind], reveal_text(text, current, profile))
 
 
 def add(profile: Profile, kind: Kind, content: str) -> None:

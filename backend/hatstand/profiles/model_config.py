@@ -5,6 +5,7 @@ from dataclasses import replace
 from hatstand.profiles.profile import ModelSettings, ProviderSettings
 from hatstand.profiles.providers import BUILTINS, normalise
 from hatstand.profiles.section import Section
+from hatstand.profiles.variables import REFERENCE
 
 ID_KEYS = ("default", "model", "name")
 URL_KEYS = ("base_url", "api_base", "url", "api")
@@ -65,11 +66,13 @@ def _model(section: Section, id_keys: tuple[str, ...]) -> ModelSettings:
 
 
 def _connection(section: Section) -> ProviderSettings:
+    reference = REFERENCE.fullmatch(str(section.raw("api_key")).strip())
     return ProviderSettings(
         setting=section.path,
         base_url=(section.text(*URL_KEYS) or "").rstrip("/") or None,
         api_key=section.text("api_key"),
         key_env=section.text(*KEY_ENV_KEYS),
+        key_variable=reference[1] if reference else None,
         api_mode=section.text(*MODE_KEYS),
         headers=section.mapping("extra_headers"),
         problem=section.problem,

@@ -256,8 +256,8 @@ def _key(
         if layer.problem:
             raise _again(layer.problem)
         if layer.api_key:
-            return layer.api_key, f"{layer.setting}.api_key"
-        if layer.key_env in profile.variables:
+            return layer.api_key, layer.key_variable or f"{layer.setting}.api_key"
+        if layer.key_env and layer.key_env in profile.variables:
             return profile.variables[layer.key_env].strip(), layer.key_env
         if layer.key_env:
             problem = f"{layer.key_env} is not set. Add it to this profile's .env."

@@ -3,13 +3,17 @@
 import functools
 import ssl
 import time
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
 
 from hatstand.errors import NotReady
+from hatstand.profiles import models
 from hatstand.profiles.models import Connection, Endpoint
+from hatstand.profiles.profile import Profile
 from hatstand.profiles.providers import LOOPBACK
 
 LIST_SECONDS, ANSWER_SECONDS = 10, 60
@@ -20,6 +24,29 @@ GREETING = "Reply with the word OK."
 
 class NotListed(NotReady):
     """The server answers, but has no list of models at this URL."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    ok: bool
+    models: list[str]
+    problem: str | None = None
+    problem_field: str | None = None
+
+
+def try_default(profile: Profile, *, with_greeting: bool) -> Trial:
+    """Reach the default provider, and if asked the default model too."""
+    listed: list[str] = []
+    try:
+        provider = models.default_provider(profile) or models.resolve_endpoint(profile).provider
+        with suppress(*[NotListed] * with_greeting):  # An answer is proof enough.
+            listed = list_models(models.connect(profile, provider))
+        if with_greeting:
+            greet(models.resolve_endpoint(profile))
+    except NotReady as problem:
+        field = problem.field and problem.field.rpartition(".")[2]
+        return Trial(False, listed, profile.mask(problem.message), field)
+    return Trial(True, listed)
 
 
 def list_models(connection: Connection) -> list[str]:

@@ -28,6 +28,7 @@ class ProviderSettings:
     base_url: str | None = None
     api_key: str | None = None
     key_env: str | None = None
+    key_variable: str | None = None  # Set when `api_key` is written as one `${VARIABLE}`.
     api_mode: str | None = None
     default_model: str | None = None
     models: tuple[str, ...] = ()
@@ -133,6 +134,10 @@ class Profile:
     timezone: ZoneInfo
     git_name: str | None
     git_email: str | None
+
+    def endpoints(self) -> list[ProviderSettings]:
+        beside_models = [model.endpoint for model in (self.model, *self.fallback_models)]
+        return [*beside_models, *self.entries.values(), *self.builtin_settings.values()]
 
     def mask(self, text: str) -> str:
         return mask(text, self.secrets)

@@ -14,6 +14,7 @@ import yaml
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound
 from hatstand.profiles import trash
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.secrets import reveal_text
 from hatstand.storage import safe_yaml
 from hatstand.storage.files import read_text, version_of, write_atomically
 
@@ -83,7 +84,8 @@ def create_skill(profile: Profile, name: str, description: str, instructions: st
         write_atomically(folder / FILE, f"---\n{front}---\n\n{instructions.strip()}\n")
 
 
-def save_skill(profile: Profile, name: str, content: str, version: str | None = None) -> None:
+def save_skill(profile: Profile, name: str, content: str, version: str | None = None) -> str:
+    """Returns its id, which holds even if the new content renames it."""
     try:
         _describe(name, content)
     except HatstandError as error:
@@ -92,7 +94,8 @@ def save_skill(profile: Profile, name: str, content: str, version: str | None = 
         current = open_skill(profile, name)
         if version not in (None, current.version):
             raise Conflict(f"{FILE} has changed since you opened it.")
-        write_atomically(Path(current.folder, FILE), content)
+        write_atomically(Path(current.folder, FILE), reveal_text(content, current.content, profile))
+    return current.skill.id
 
 
 def delete_skill(profile: Profile, name: str) -> None:
@@ -146,7 +149,7 @@ def _read_inside(folder: Path, path: str) -> str:
 
 def _skill(skill_id: str, folder: Path) -> Skill:
     try:
-        return _describe(skill_id, _read_inside(folder, FILE).lstrip().partition("\n---")[0])
+        return _describe(skill_id, _read_inside(folder, FILE))
     except HatstandError as error:
         return Skill(skill_id, folder.name, "", error.message)
 

@@ -46,7 +46,10 @@ class ProfileStore:
         self.shell = MappingProxyType(dict(shell))
         self.bus = bus
         # Called with a folder that was not there before, ahead of anyone using its profile.
-        self.on_arrival: Callable[[Path], None] = lambda folder: None
+        # It is asked again until it answers True.
+        self.admit: Callable[[Path], bool] = lambda folder: True
+        # Held while a profile's two files are saved, so that no one reads one old and one new.
+        self.editing = threading.RLock()
         self._loaded: dict[str, _Loaded] = {}
         self._secrets: tuple[str, ...] = ()
         self._lock = threading.Lock()
@@ -76,11 +79,11 @@ class ProfileStore:
         loaded = self._loaded.get(name)
         if loaded and loaded.stamps == stamps:
             return loaded.profile
-        if loaded is None:
-            self.on_arrival(Path(folder))
+        admitted = loaded is not None or self.admit(Path(folder))
         settled = all(abs(time.time_ns() - stamp[0]) > _SETTLED_NS for stamp in stamps if stamp)
         profile = self._load(Path(folder), loaded)
-        self._loaded[name] = _Loaded(profile, stamps if settled else None)
+        if admitted:
+            self._loaded[name] = _Loaded(profile, stamps if settled else None)
         return profile
 
     def list(self) -> Sequence[Profile]:
@@ -118,7 +121,8 @@ class ProfileStore:
         self._closed.set()
 
     def _load(self, folder: Path, before: _Loaded | None) -> Profile:
-        files = read_files(folder)
+        with self.editing:
+            files = read_files(folder)
         if before and before.profile.version == files.version:
             return before.profile
         profile = build_profile(folder, files, self.shell)

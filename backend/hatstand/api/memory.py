@@ -1,0 +1,45 @@
+"""The persona and memory of the request's profile."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape, text
+from hatstand.errors import NotFound
+from hatstand.profiles import memory
+from hatstand.profiles.memory import Document
+
+blueprint = Blueprint("memory", __name__)
+
+
+@dataclass
+class Memory:
+    documents: list[Document]
+
+
+class DocumentChangeSchema(Schema):
+    version = text(64, load_default=None)
+    text = text(memory.MAX_CHARACTERS, required=True)
+
+
+@blueprint.get("/memory")
+@blueprint.response(200, shape(Memory))
+def get_memory() -> Memory:
+    """`persona` (SOUL.md), `memory` (the agent's notes) and `user` (what it knows of you)."""
+    profile = request_profile()
+    return Memory([memory.document(profile, kind) for kind in memory.FILES])
+
+
+@blueprint.put("/memory/<kind>")
+@blueprint.arguments(DocumentChangeSchema)
+@blueprint.response(200, shape(Document))
+def save_document(body: dict[str, Any], kind: memory.Kind) -> Document:
+    """Replace one document. With `version`, 409 if it has changed since it was read."""
+    if kind not in memory.FILES:
+        raise NotFound(f"The documents are {', '.join(memory.FILES)}.")
+    memory.save(profile := request_profile(), kind, body["text"], body["version"])
+    services().bus.publish("memory", {"profile": profile.name})
+    return memory.document(profile, kind)

@@ -1,0 +1,122 @@
+"""What a request may say about a profile. Null or an empty string unsets a setting."""
+
+from typing import Any
+
+from marshmallow import INCLUDE, Schema, ValidationError, fields, validate
+
+from hatstand.api.shapes import text
+from hatstand.profiles.agent_config import EFFORTS
+from hatstand.profiles.providers import WIRES
+
+MAX_DEPTH, MAX_ITEMS = 4, 200
+
+
+def _line(longest: int) -> fields.String:
+    return text(longest, allow_none=True)
+
+
+def _lines() -> fields.List[str]:
+    return fields.List(text(4096), allow_none=True, validate=validate.Length(max=MAX_ITEMS))
+
+
+def _choice(*choices: str) -> fields.String:
+    return fields.String(allow_none=True, validate=validate.OneOf([*choices, None]))
+
+
+def _whole(least: int, most: int = 10**15) -> fields.Integer:
+    return fields.Integer(allow_none=True, strict=True, validate=validate.Range(least, most))
+
+
+def _amount(least: float) -> fields.Float:
+    def tidy(number: float | None) -> float | None:
+        return int(number) if number is not None and number == int(number) else number
+
+    return fields.Float(allow_none=True, validate=validate.Range(least, 10**9), post_load=tidy)
+
+
+def _variable() -> fields.String:
+    rule = "A variable's name has letters, digits and _, and starts with no digit."
+    return fields.String(validate=validate.Regexp(r"[A-Za-z_][A-Za-z0-9_]{0,127}\Z", error=rule))
+
+
+def _by_name(names: fields.String, values: fields.Field[Any]) -> fields.Dict:
+    return fields.Dict(names, values, allow_none=True, validate=validate.Length(max=MAX_ITEMS))
+
+
+def _as_written(value: object, depth: int = 0) -> None:
+    """A piece of config.yaml: the profile's own reader says what is wrong inside it."""
+    if isinstance(value, dict | list):
+        if depth >= MAX_DEPTH or len(value) > MAX_ITEMS:
+            raise ValidationError("Too large or too deeply nested.")
+        for item in [*value, *(value.values() if isinstance(value, dict) else ())]:
+            _as_written(item, depth + 1)
+    elif isinstance(value, float):
+        return
+    elif len(str(value)) > 8192 or "\0" in str(value):
+        raise ValidationError("Must be at most 8192 characters, without a NUL.")
+
+
+class EndpointSchema(Schema):
+    base_url = _line(2000)
+    api_key = _line(8192)
+    api_mode = _choice(*WIRES)
+
+
+class ConnectionSchema(EndpointSchema):
+    model = _line(500)
+    provider = _line(200)
+    key_from_shell = _line(200)
+
+
+class FallbackSchema(Schema):
+    class Meta:
+        unknown = INCLUDE
+
+    provider = _line(200)
+    model = _line(500)
+
+
+class BudgetSchema(Schema):
+    daily_tokens = _whole(0)
+    daily_usd = _amount(0)
+
+
+class GitSchema(Schema):
+    name = _line(200)
+    email = _line(200)
+
+
+class SandboxSchema(Schema):
+    network = fields.Boolean(allow_none=True)
+    read_only = _lines()
+    writable = _lines()
+    path = _lines()
+    env = _by_name(_variable(), text(8192))
+
+
+class ProfileChangesSchema(ConnectionSchema):
+    workspace = _line(4096)
+    enabled = fields.Boolean(allow_none=True)
+    hue = _whole(0, 360)
+    context_length = _whole(1)
+    reasoning_effort = _choice(*EFFORTS)
+    request_timeout = _amount(0.1)
+    fallbacks = fields.List(fields.Nested(FallbackSchema), allow_none=True, validate=_as_written)
+    endpoints = _by_name(
+        fields.String(validate=validate.Regexp(r"(custom:)?\w[\w .-]{0,63}\Z")),
+        fields.Nested(EndpointSchema, allow_none=True),
+    )
+    runtime = fields.Raw(allow_none=True, validate=_as_written)
+    tool_approval = _choice("ask", "auto")
+    disabled_toolsets = _lines()
+    sandbox = fields.Nested(SandboxSchema, allow_none=True)
+    mcp_servers = _by_name(text(64, 1), fields.Dict(allow_none=True, validate=_as_written))
+    budget = fields.Nested(BudgetSchema, allow_none=True)
+    timezone = _line(100)
+    git = fields.Nested(GitSchema, allow_none=True)
+    inherit_env = fields.List(_variable(), allow_none=True, validate=validate.Length(max=MAX_ITEMS))
+    variables = _by_name(_variable(), _line(8192))
+
+
+class NewProfileSchema(ProfileChangesSchema):
+    name = text(200, required=True)

@@ -1,0 +1,102 @@
+"""The skills of the request's profile."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape, text
+from hatstand.profiles import skills
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.skills import OpenSkill, Skill
+
+blueprint = Blueprint("skills", __name__)
+
+
+@dataclass
+class SkillList:
+    skills: list[Skill]
+
+
+@dataclass
+class SkillFile:
+    text: str
+
+
+class NewSkillSchema(Schema):
+    name = text(200, required=True)
+    description = text(skills.MAX_DESCRIPTION, required=True)
+    instructions = text(skills.MAX_CHARACTERS)
+
+
+class SkillChangeSchema(Schema):
+    content = text(skills.MAX_CHARACTERS, required=True)
+    version = text(64, load_default=None)
+
+
+class SkillFileQuerySchema(Schema):
+    skill = text(1000, required=True)
+    path = text(1000, required=True)
+
+
+def _shown(profile: Profile, skill_id: str) -> OpenSkill:
+    opened = skills.open_skill(profile, skill_id)
+    content, instructions = profile.mask(opened.content), profile.mask(opened.instructions)
+    return replace(opened, content=content, instructions=instructions)
+
+
+def _announce(profile: Profile) -> None:
+    services().bus.publish("skills", {"profile": profile.name})
+
+
+@blueprint.get("/skills")
+@blueprint.response(200, shape(SkillList))
+def list_skills() -> SkillList:
+    """Every skill, including those that cannot be read, with the reason."""
+    return SkillList(skills.list_skills(request_profile()))
+
+
+@blueprint.post("/skills")
+@blueprint.arguments(NewSkillSchema)
+@blueprint.response(201, shape(OpenSkill))
+def create_skill(body: dict[str, Any]) -> OpenSkill:
+    """Write `skills/<name>/SKILL.md`."""
+    skills.create_skill(profile := request_profile(), **body)
+    _announce(profile)
+    return _shown(profile, body["name"])
+
+
+@blueprint.get("/skills/<path:skill_id>")
+@blueprint.response(200, shape(OpenSkill))
+def get_skill(skill_id: str) -> OpenSkill:
+    """Its SKILL.md, and the names of its other files."""
+    return _shown(request_profile(), skill_id)
+
+
+@blueprint.put("/skills/<path:skill_id>")
+@blueprint.arguments(SkillChangeSchema)
+@blueprint.response(200, shape(OpenSkill))
+def save_skill(body: dict[str, Any], skill_id: str) -> OpenSkill:
+    """Replace its SKILL.md. With `version`, 409 if that has changed since it was read."""
+    skill_id = skills.save_skill(profile := request_profile(), skill_id, **body)
+    _announce(profile)
+    return _shown(profile, skill_id)
+
+
+@blueprint.delete("/skills/<path:skill_id>")
+@blueprint.response(204)
+def delete_skill(skill_id: str) -> None:
+    """Move its folder to `skills/.trash`."""
+    skills.delete_skill(profile := request_profile(), skill_id)
+    _announce(profile)
+
+
+@blueprint.get("/skill-files")
+@blueprint.arguments(SkillFileQuerySchema, location="query")
+@blueprint.response(200, shape(SkillFile))
+def get_skill_file(query: dict[str, Any]) -> SkillFile:
+    """A text file from a skill's folder."""
+    profile = request_profile()
+    return SkillFile(profile.mask(skills.read_skill_file(profile, query["skill"], query["path"])))

@@ -1,0 +1,84 @@
+"""The request's profile's folders."""
+
+from pathlib import Path
+from typing import Any
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, fields
+
+from hatstand.api.context import request_profile, services
+from hatstand.api.shapes import shape, text
+from hatstand.profiles import browsing, workspaces
+from hatstand.profiles.browsing import Folders
+from hatstand.profiles.paths import absolute
+from hatstand.profiles.profile import Profile, Workspace
+from hatstand.profiles.workspaces import WorkspaceList
+
+blueprint = Blueprint("workspaces", __name__)
+
+
+class WorkspacePathSchema(Schema):
+    path = text(4096, 1, required=True)
+
+
+class NamedWorkspaceSchema(WorkspacePathSchema):
+    name = text(200, allow_none=True)
+
+
+class FolderQuerySchema(Schema):
+    path = text(4096, load_default="")
+    hidden = fields.Boolean(load_default=False)
+
+
+def _changed(profile: Profile) -> WorkspaceList:
+    services().profiles.changed()
+    return workspaces.list_workspaces(profile)
+
+
+@blueprint.get("/profile/default-workspace")
+@blueprint.response(200, shape(Workspace))
+def get_default_workspace() -> Workspace:
+    """Where a new session would work, and the setting that says so."""
+    return request_profile().workspace
+
+
+@blueprint.get("/workspaces")
+@blueprint.response(200, shape(WorkspaceList))
+def list_workspaces() -> WorkspaceList:
+    """The default, then the one last chosen, then the rest."""
+    return workspaces.list_workspaces(request_profile())
+
+
+@blueprint.post("/workspaces")
+@blueprint.arguments(NamedWorkspaceSchema)
+@blueprint.response(200, shape(WorkspaceList))
+def add_workspace(body: dict[str, Any]) -> WorkspaceList:
+    """List a folder that exists."""
+    workspaces.add_workspace(profile := request_profile(), body["path"], body.get("name"))
+    return _changed(profile)
+
+
+@blueprint.patch("/workspaces")
+@blueprint.arguments(NamedWorkspaceSchema)
+@blueprint.response(200, shape(WorkspaceList))
+def rename_workspace(body: dict[str, Any]) -> WorkspaceList:
+    """Without a name, it goes by its folder's."""
+    workspaces.rename_workspace(profile := request_profile(), body["path"], body.get("name"))
+    return _changed(profile)
+
+
+@blueprint.delete("/workspaces")
+@blueprint.arguments(WorkspacePathSchema, location="query")
+@blueprint.response(200, shape(WorkspaceList))
+def remove_workspace(query: dict[str, Any]) -> WorkspaceList:
+    """Take it off the list. The folder is not touched."""
+    workspaces.remove_workspace(profile := request_profile(), query["path"])
+    return _changed(profile)
+
+
+@blueprint.get("/folders")
+@blueprint.arguments(FolderQuerySchema, location="query")
+@blueprint.response(200, shape(Folders))
+def browse_folders(query: dict[str, Any]) -> Folders:
+    """The folders inside `path`, by default the home folder of the server's user."""
+    return browsing.browse(absolute(query["path"], Path.home()), hidden=query["hidden"])

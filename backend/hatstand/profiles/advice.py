@@ -1,0 +1,59 @@
+"""What is worth putting right in a profile, though it does not stop it from running."""
+
+import io
+import shutil
+from collections.abc import Iterator
+
+from dotenv.parser import parse_stream
+
+from hatstand.errors import NotReady
+from hatstand.profiles import memory, models, skills, workspaces
+from hatstand.profiles.loading import ENV, read_files
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import NAME, ProfileStore
+
+
+def warnings(profile: Profile) -> list[str]:
+    """About its settings."""
+    found = [*profile.warnings]
+    found += [server.problem for server in profile.mcp_servers if server.enabled and server.problem]
+    for fallback in profile.fallback_models:
+        try:
+            models.resolve_fallback(profile, fallback)
+        except NotReady as problem:
+            found.append(f"The fallback {fallback.id or 'model'} is skipped. {problem.message}")
+    for line in parse_stream(io.StringIO(read_files(profile.folder).env)):
+        if line.error:
+            text = line.original.string
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            found.append(f"Line {number} of {ENV} is skipped. Write it as NAME=value.")
+    return [profile.mask(warning) for warning in found]
+
+
+def advice(profile: Profile) -> Iterator[str]:
+    """About its settings, and all else in its folder."""
+    yield from warnings(profile)
+    env = profile.folder / ENV
+    if env.is_file() and env.stat().st_mode & 0o077:
+        yield f"{ENV} is not private. Run: chmod 600 {env}"
+    if profile.terminal_backend != "local":
+        yield f"The shell tool is off, because terminal.backend is {profile.terminal_backend}."
+    for server in profile.mcp_servers:
+        path = server.env.get("PATH")
+        if server.enabled and server.command and not shutil.which(server.command, path=path):
+            yield f"The MCP server {server.name} needs {server.command}, which is not installed."
+    listed = workspaces.list_workspaces(profile)
+    yield from filter(None, [listed.problem])
+    for each in listed.workspaces:
+        if not (each.exists or each.default):
+            yield f"The listed workspace {each.path} does not exist."
+    yield from filter(None, (memory.document(profile, kind).problem for kind in memory.FILES))
+    for skill in skills.list_skills(profile):
+        if skill.problem:
+            yield f"The skill {skill.id} is skipped. {skill.problem}"
+
+
+def misnamed_folders(store: ProfileStore) -> Iterator[str]:
+    for folder in sorted(store.root.glob("[!.]*")):
+        if folder.is_dir() and not NAME.fullmatch(folder.name):
+            yield f"{folder} is ignored. Rename it, using lower-case letters, digits, - and _."

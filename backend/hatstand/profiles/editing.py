@@ -1,0 +1,161 @@
+"""Creating, changing and cloning profiles on disk."""
+
+import codecs
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hatstand.errors import Conflict, HatstandError, Invalid
+from hatstand.profiles import workspaces
+from hatstand.profiles.changes import apply_changes
+from hatstand.profiles.draft import Draft
+from hatstand.profiles.loading import CONFIG, ENV, Files, read_files
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.providers import KEY_VARIABLES
+from hatstand.profiles.secrets import is_literal_secret, map_text
+from hatstand.profiles.store import NAME, ProfileStore
+from hatstand.profiles.variables import looks_secret, parse_env
+from hatstand.storage.files import saving, write_atomically
+
+
+def open_draft(store: ProfileStore, name: str) -> Draft:
+    return _draft_of(store, store.get(name).folder)
+
+
+def _draft_of(store: ProfileStore, folder: Path) -> Draft:
+    """Raises if a file is broken, which is why such a file is never overwritten."""
+    draft = Draft(folder, read_files(folder), store.shell)
+    if (error := draft.profile.error) and error.field in (CONFIG, ENV):
+        raise Conflict(f"{error.message} Mend {folder / error.field} by hand first.")
+    return draft
+
+
+def blank_draft(store: ProfileStore, name: str) -> Draft:
+    return Draft(store.root / name, Files(), store.shell)
+
+
+def update(store: ProfileStore, name: str, changes: Mapping[str, Any]) -> Profile:
+    before = store.get(name)
+    with store.editing:
+        draft = _draft_of(store, before.folder)
+        files = draft.files
+        apply_changes(draft, changes)
+        _write(draft.folder, files, draft.files)
+    after = store.get(name)
+    if after.workspace != before.workspace and before.workspace.source != "profile":
+        with suppress(HatstandError):  # The former default stays within reach.
+            workspaces.add_workspace(after, before.workspace.workspace)
+    store.changed()
+    return after
+
+
+def new_draft(store: ProfileStore, name: str, changes: Mapping[str, Any]) -> Draft:
+    _check_name(store, name)
+    draft = blank_draft(store, name)
+    apply_changes(draft, {"hue": _unused_hue(store), **changes})
+    return draft
+
+
+def cloned_draft(store: ProfileStore, source: str, name: str, *, keys: bool) -> Draft:
+    _check_name(store, name)
+    original = open_draft(store, source)
+    draft = Draft(store.root / name, original.files, store.shell)
+    draft.set({("hue",): _unused_hue(store)})
+    if keys:  # `default` sees the whole shell, so its clone must name what it used of it.
+        used = {*KEY_VARIABLES, *(each.key_env for each in original.profile.endpoints())}
+        needed = [
+            variable
+            for variable in sorted(original.profile.variables.keys() - draft.profile.variables)
+            if variable in used or variable.endswith("_BASE_URL") or variable in draft.files.config
+        ]
+        draft.set({("inherit_env",): [*draft.written.texts("inherit_env"), *needed] or None})
+    else:
+        _remove_keys(draft, original.profile)
+    return draft
+
+
+def install(store: ProfileStore, draft: Draft, copies: Sequence[Path] = ()) -> None:
+    """The folder appears whole or not at all. `copies` are files and folders to put in it."""
+    with saving(draft.folder), tempfile.TemporaryDirectory(".new", ".", store.root) as scratch:
+        folder = Path(scratch, draft.folder.name)
+        folder.mkdir(mode=0o700)
+        _write(folder, Files(), draft.files)
+        for path in copies:
+            if path.is_dir():
+                left_out = shutil.ignore_patterns(".trash")
+                shutil.copytree(path, folder / path.name, symlinks=True, ignore=left_out)
+            elif path.is_file():
+                shutil.copy(path, folder)
+        with store.editing:
+            _check_name(store, folder.name)
+            folder.rename(draft.folder)
+
+
+def _check_name(store: ProfileStore, name: str) -> None:
+    if not NAME.fullmatch(name):
+        rule = "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
+        raise Invalid(rule, "name")
+    if (store.root / name).exists():
+        taken = f"There is already a profile named {name}."
+        raise Conflict(taken, fields={"name": [taken]})
+
+
+def _unused_hue(store: ProfileStore) -> int:
+    hues = {profile.hue for profile in store.list()}
+    return max(
+        range(0, 360, 5), key=lambda hue: min(abs((hue - h + 180) % 360 - 180) for h in hues)
+    )
+
+
+def _remove_keys(draft: Draft, original: Profile) -> None:
+    """A key written in config.yaml becomes a variable, which the clone then asks for."""
+    for key, written in draft.written.data.items():
+
+        def without_key(name: str, text: str, key: str = key) -> str:
+            if is_literal_secret(name, text) or original.mask(text) != text:
+                return f"${{{draft.free_variable(key, name or 'key')}}}"
+            return text
+
+        if (cleaned := map_text(written, without_key, key)) != written:
+            draft.set({(key,): cleaned})
+    named = {name for each in original.endpoints() for name in (each.key_env, each.key_variable)}
+
+    def is_harmless(name: str) -> bool:
+        value = original.variables.get(name, "")
+        return not (name in named or looks_secret(name) or original.mask(value) != value)
+
+    draft.set(
+        {("inherit_env",): [*filter(is_harmless, draft.written.texts("inherit_env"))] or None}
+    )
+    # Only what the settings need: any other line of .env, even a comment, could be a key.
+    kept = {
+        name: value
+        for name, value in parse_env(draft.files.env).items()
+        if is_harmless(name)
+        and (name.endswith("_BASE_URL") or f"${{{name}}}" in draft.files.config)
+    }
+    draft.files = replace(draft.files, config=original.mask(draft.files.config), env="")
+    draft.set_variables(kept)
+
+
+def _write(folder: Path, before: Files, after: Files) -> None:
+    """.env goes first, so config.yaml never names a variable that is not there yet."""
+    if after.env != before.env:
+        _write_like_before(folder / ENV, after.env, 0o600)
+    try:
+        if after.config != before.config:
+            _write_like_before(folder / CONFIG, after.config)
+    except HatstandError:
+        if after.env != before.env:  # Or the new key would go to the old URL.
+            _write_like_before(folder / ENV, before.env, 0o600)
+        raise
+
+
+def _write_like_before(path: Path, text: str, mode: int | None = None) -> None:
+    old = path.read_bytes() if path.exists() else b""
+    content = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+    write_atomically(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + content, mode)
