@@ -6,17 +6,18 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
+from hatstand.archives import retirement
 from hatstand.errors import Conflict, NotFound
 from hatstand.profiles.profile import DEFAULT
 from hatstand.profiles.store import NAME
 from hatstand.services import Services
 from hatstand.sessions import attachments, messages
 from hatstand.sessions import store as sessions
-from hatstand.storage.database import Connection, new_id
+from hatstand.storage.database import Connection
 from hatstand.storage.files import saving
 
 BATCH_SESSIONS = 25
-TABLES_BY_PROFILE = ("runs", "inbox", "usage", "projects", "imported")
+TABLES_BY_PROFILE = ("runs", "inbox", "usage", "projects", "imported", "deleted_profiles")
 ERASED_TURN = "This message was erased together with the profile that it was sent under."
 
 
@@ -29,6 +30,7 @@ class Erased:
 def remains(services: Services) -> list[str]:
     """The deleted profiles whose history or folder is still here."""
     names = {_trashed_name(path) for path in _trash(services).glob("*")}
+    names |= {row[0] for row in services.db.read().execute("SELECT profile FROM deleted_profiles")}
     name: str | None = ""
     following = "SELECT min(profile) FROM sessions WHERE profile > ? AND deleted_at IS NULL"
     while name := services.db.read().execute(following, (name,)).fetchone()[0]:
@@ -39,7 +41,7 @@ def remains(services: Services) -> list[str]:
 
 
 def erase_profile(services: Services, name: str) -> Erased:
-    """The folder waits in the trash until the end, so an interrupted erasure can be repeated."""
+    """Its name stays in the trash until the end, so an interrupted erasure can be repeated."""
     _take_out_of_use(services, name)
     services.loop.call(services.runtimes.release_profile(name))
     with services.db.write() as tx:
@@ -73,18 +75,14 @@ def _trashed_name(path: Path) -> str:
 def _take_out_of_use(services: Services, name: str) -> None:
     if name == DEFAULT:
         raise Conflict("The default profile cannot be erased. Delete its sessions instead.")
-    profile = services.profiles.find(name)
-    if profile is None and name not in remains(services):
+    if services.profiles.find(name):
+        retirement.delete_profile(services, name)
+    elif name not in remains(services):
         raise NotFound(f"No profile is named “{name}”, and nothing is left of one.")
-    aside = _trash(services) / f"{name}.{new_id()}"
-    with services.db.write(), saving(aside):  # No run can start while this is held.
-        if services.runs.has_live(name):
-            raise Conflict(f"An agent is at work under {name}. Stop it, then erase the profile.")
-        aside.parent.mkdir(mode=0o700, exist_ok=True)
-        if profile:
-            profile.folder.rename(aside)
-        else:
-            aside.mkdir()
+    elif services.runs.has_live(name):
+        raise Conflict(f"An agent is at work under {name}. Stop it, then erase the profile.")
+    with saving(_trash(services)):
+        (_trash(services) / f"{name}.erasing").mkdir(parents=True, exist_ok=True)
     if services.profiles.remembered == name:
         services.profiles.remember(DEFAULT)
 

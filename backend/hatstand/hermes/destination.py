@@ -13,13 +13,19 @@ from hatstand.storage.database import FILE_NAME, Connection, Database
 from hatstand.storage.schema import migrate
 
 
+@dataclass(frozen=True)
+class Imported:
+    profile: str
+    detail: Any
+
+
 @dataclass
 class Destination:
     home: Path
     shell: Mapping[str, str]
     reader: Connection
     db: Database | None  # None in a dry run.
-    _pretended: dict[tuple[str, str], Any] = field(default_factory=dict)
+    _pretended: dict[tuple[str, str, str | None], Imported] = field(default_factory=dict)
 
     @classmethod
     @contextmanager
@@ -38,23 +44,28 @@ class Destination:
     def folder(self, profile: str) -> Path:
         return self.home / "profiles" / profile
 
-    def recall(self, kind: str, key: str) -> Any:
-        """What `remember` was given for this, or None."""
+    def recall(self, kind: str, key: str, profile: str | None = None) -> Imported | None:
+        """What was remembered of this in `profile`, or else in any."""
         row = self.reader.execute(
-            "SELECT detail FROM imported WHERE kind = ? AND key = ?", (kind, key)
+            "SELECT profile, detail FROM imported"
+            " WHERE kind = ?1 AND key = ?2 AND profile = ifnull(?3, profile)",
+            (kind, key, profile),
         ).fetchone()
-        return orjson.loads(row[0]) if row else self._pretended.get((kind, key))
+        if row:
+            return Imported(row[0], orjson.loads(row[1]))
+        return self._pretended.get((kind, key, profile))
 
-    def remember(self, kind: str, key: str, profile: str | None, detail: Any = True) -> None:
-        if self.db is None:
-            self._pretended[kind, key] = detail
-            return
-        with self.db.write() as tx:
-            remember(tx, kind, key, profile, detail)
+    def remember(self, kind: str, key: str, profile: str | None) -> None:
+        if self.db:
+            with self.db.write() as tx:
+                remember(tx, kind, key, profile)
+        else:
+            for asked in (profile, None):
+                self._pretended[kind, key, asked] = Imported(profile or "", None)
 
 
-def remember(tx: Connection, kind: str, key: str, profile: str | None, detail: Any) -> None:
+def remember(tx: Connection, kind: str, key: str, profile: str | None, detail: Any = None) -> None:
     tx.execute(
         "INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?)",
-        (kind, key, profile, orjson.dumps(detail).decode()),
+        (kind, key, profile or "", orjson.dumps(detail).decode()),
     )

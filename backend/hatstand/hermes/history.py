@@ -79,7 +79,7 @@ class HistoryImport:
         earlier = self._destination.recall("session", session.id)
         if earlier is None:
             return None if sessions.find(db, session.id, deleted_too=True) else 0
-        count, digest, last_id = earlier
+        count, digest, last_id = earlier.detail
         here = sessions.find(db, session.id)
         if here is None or len(said) <= count:
             return None

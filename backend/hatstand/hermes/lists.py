@@ -51,8 +51,8 @@ def import_jobs(
         if job_id is None:
             source.skip(path, f"entry {place} has no usable id")
             continue
-        item, key = f"job {job_id} of {name}", f"{name}/{job_id}"
-        if destination.recall("job", key):
+        item = f"job {job_id} of {name}"
+        if destination.recall("job", job_id, name):
             continue
         try:
             job = _job(entry, job_id, name)
@@ -64,13 +64,13 @@ def import_jobs(
         if entry.get("deliver") not in (None, "", "local", ["local"]):
             report.note(item, "its answers are not delivered elsewhere; each stays in its session")
         if destination.db is None:
-            destination.remember("job", key, name)
+            destination.remember("job", job_id, name)
         else:
             with destination.db.write() as tx:
                 if jobs.exists(tx, job.id):  # A cloned profile repeats the ids of its original.
                     job.id = new_id()
                 jobs.save(tx, job)
-                destination.remember("job", key, name)
+                destination.remember("job", job_id, name)
         report.count(name, "schedules")
 
 

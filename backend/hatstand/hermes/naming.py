@@ -41,7 +41,8 @@ class Naming:
     def _settle(self, original: str) -> str | None:
         destination, item = self._destination, f"profile {original}"
         keys = list(self._keys(original))
-        earlier = next(filter(None, (destination.recall("profile", key) for key in keys)), None)
+        found = (destination.recall("profile", key) for key in keys)
+        earlier = next((imported.profile for imported in found if imported), None)
         if earlier and not (destination.folder(earlier) / MARKER).exists():
             self._report.skip(item, "it was imported before, and has been deleted here since")
             return None
@@ -51,7 +52,7 @@ class Naming:
         if destination.db and not earlier:
             write_atomically(destination.folder(name) / MARKER, MARKER_TEXT)
         for key in keys:
-            destination.remember("profile", key, name, name)
+            destination.remember("profile", key, name)
         if name != original:
             self._report.note(item, f"imported as {name}, since that name is taken or not allowed")
         if original not in self._source.profiles:

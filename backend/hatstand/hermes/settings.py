@@ -49,11 +49,11 @@ class SettingsImport:
         self._report_what_needs_a_person()
 
     def _is_new(self, kind: str, key: str) -> bool:
-        return self._destination.recall(kind, f"{self._name}/{key}") is None
+        return self._destination.recall(kind, key, self._name) is None
 
     def _remember(self, kind: str, *keys: str) -> None:
         for key in keys:
-            self._destination.remember(kind, f"{self._name}/{key}", self._name)
+            self._destination.remember(kind, key, self._name)
 
     def _write(self, name: str, content: str) -> None:
         if self._destination.db:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hatstand.hermes.destination import Destination
 from hatstand.hermes.report import Report
-from hatstand.hermes.source import Source
+from hatstand.hermes.source import Source, text
 
 DEEPEST = 6
 
@@ -19,10 +19,10 @@ def import_skills(
     present = {file.parent.name for file in target.glob("**/SKILL.md")} - {".arriving"}
     offered = set()
     for folder in _skill_folders(source, origin, DEEPEST):
-        key = f"{name}/{os.fsencode(folder.name).decode(errors='replace')}"
+        key = text(folder.name)
         if folder.name in offered:
             source.skip(folder, "another skill of this profile has the same name")
-        elif destination.recall("skill", key) is None:
+        elif destination.recall("skill", key, name) is None:
             if folder.name not in present:
                 try:
                     files = list(_files(source, folder))

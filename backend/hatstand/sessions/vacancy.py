@@ -27,6 +27,8 @@ def is_vacant(db: Connection, folder: Path) -> bool:
     ):
         return False
     used = db.execute(
-        "SELECT 1 FROM sessions WHERE profile = ? AND deleted_at IS NULL", (folder.name,)
+        "SELECT 1 FROM sessions WHERE profile = ?1 AND deleted_at IS NULL"
+        " UNION ALL SELECT 1 FROM deleted_profiles WHERE profile = ?1",
+        (folder.name,),
     )
     return used.fetchone() is None or folder.name == DEFAULT

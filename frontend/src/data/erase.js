@@ -37,7 +37,7 @@ export async function eraseProfile(name) {
   });
   if (!erased) return;
   for (const key of Object.keys(localStorage)) {
-    if (key.split(/[:/]/).includes(name)) localStorage.removeItem(key); // Unsent drafts.
+    if (key.startsWith(`hatstand-draft:${name}:`)) localStorage.removeItem(key);
   }
   if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
   toast(`Erased ${name} and ${plural(erased.sessions, "session")}`);

@@ -2,7 +2,7 @@
 CREATE TABLE imported (
     kind TEXT NOT NULL,
     key TEXT NOT NULL,
-    profile TEXT,
+    profile TEXT NOT NULL,  -- empty for what is untagged
     detail TEXT NOT NULL,  -- JSON
-    PRIMARY KEY (kind, key)
+    PRIMARY KEY (kind, key, profile)
 ) WITHOUT ROWID;
