@@ -100,10 +100,24 @@ def test_a_turn_uses_the_profiles_key_persona_and_model(real, provider, agent):
     answer(profile, session, "[say=Still here]")
     assert profile.get("/usage")["total"]["output_tokens"] == 4
 
-    profile.patch(f"/sessions/{session['id']}", model="fake-large")
-    answer(profile, session, "[say=Larger]")
-    assert last_turn(provider, profile)["model"] == "fake-large"
+    for model in ("lab/qwen3:8b", "deepseek-v4-pro"):  # An agent might cut one, or know the other.
+        profile.patch(f"/sessions/{session['id']}", model=model)
+        answer(profile, session, "[say=Changed]")
+        assert last_turn(provider, profile)["model"] == model
     assert profile.get(f"/profiles/{profile.name}")["agent"]["sign_in"] is None
+
+
+@each_agent
+def test_a_new_key_goes_to_the_new_url_alone(real, provider, agent):
+    profile = real(agent)
+    session = profile.new_session()
+    answer(profile, session, "[say=Before]")
+    config = profile.folder / "config.yaml"
+    config.write_text(config.read_text().replace(provider.base_url(profile), provider.base_url("new")))
+    (profile.folder / ".env").write_text("MODEL_API_KEY=the-new-key\n")
+    answer(profile, session, "[say=After]")
+    assert {request["key"] for request in provider.requests(profile)} == {profile.key}
+    assert last_turn(provider, "new")["key"] == "the-new-key"
 
 
 @each_agent

@@ -216,7 +216,7 @@ def answer(request):
 
 
 def serve():
-    log({"started": {"env": dict(os.environ), "cwd": str(Path.cwd())}})
+    log({"started": {"env": dict(os.environ), "cwd": str(Path.cwd()), "arguments": sys.argv[1:]}})
     for line in sys.stdin:
         message = json.loads(line)
         log({"message": message})

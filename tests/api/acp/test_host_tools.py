@@ -90,9 +90,7 @@ def test_a_step_passes_between_agents_and_the_parked_one_is_resumed(scripted):
     back = steps(ASK, ["tool", "move_task", {"step": "Mend"}])
     mending = working_step("Mend", builder, "Mend it")
     reviewing = working_step("Review", reviewer, back, **SIGNALLED)
-    task, step_ids = start_task(
-        builder, [building, reviewing, mending, {"name": "Done"}]
-    )
+    task, step_ids = start_task(builder, [building, reviewing, mending, {"name": "Done"}])
 
     until(lambda: reviewer.agent.sent("session/prompt"))
     assert "Mind the gap" in reviewer.agent.last_prompt

@@ -2,7 +2,9 @@ import json
 import shlex
 
 import pytest
+import yaml
 
+from tests.support.docs import examples
 from tests.support.external_agent import command, parts, steps
 from tests.support.server import unique
 
@@ -185,6 +187,27 @@ def test_a_prefix_starts_the_agent_elsewhere_with_the_folder_as_that_side_names_
     env = started_with(profile, workspace=str(tmp_path / "shop"))
     assert (env["HOST"], env["THERE"]) == ("box", "/srv/code/shop")
     assert profile.agent.sent("session/new")[0]["cwd"] == "/srv/code/shop"
+
+
+@pytest.mark.parametrize("example", examples("docs/agents.md", "yaml"), ids=lambda _: "example")
+def test_the_documented_settings_start_an_agent(scripted, tmp_path, example):
+    for program in ("opencode", "my-agent", "ssh", "docker"):
+        env = install(tmp_path, program)
+    profile = scripted(config=yaml.safe_load(example), env=env)
+    assert profile.ask(profile.new_session(), "hi")["message"]["text"] == "echo: hi"
+    assert "{" not in "".join(profile.agent.starts[0]["arguments"])
+
+
+def test_hermes_starts_afresh_rather_than_switch_the_model_of_a_named_provider(scripted, tmp_path):
+    config = {"runtime": "hermes", "model": {"default": "m", "base_url": "http://127.0.0.1:9/v1"}}
+    profile = scripted(config=config, env=install(tmp_path, "hermes-acp"))
+    session = profile.new_session()
+    profile.ask(session, "first")
+    profile.patch(f"/sessions/{session['id']}", model="qwen3:8b")
+    profile.ask(session, "second")
+    assert [start["env"]["HATSTAND_MODEL"] for start in profile.agent.starts] == ["m", "qwen3:8b"]
+    assert not profile.agent.sent("session/set_config_option")
+    assert "first" in profile.agent.last_prompt
 
 
 @pytest.mark.parametrize("speaks_http", [True, False])

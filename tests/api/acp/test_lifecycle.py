@@ -73,7 +73,7 @@ def test_stop_works_while_the_agent_is_starting(scripted):
 
 
 def test_an_agent_is_told_what_another_said_in_its_absence(scripted, provider):
-    profile = scripted("load")
+    profile = scripted("load", "models", config={"model": "small"})
     session = profile.new_session()
     profile.ask(session, "to the first")
     config = profile.folder / "config.yaml"

@@ -52,7 +52,8 @@ class Conversation:
         self._launch: Launch = plan_launch(
             turn.profile, shell, turn.workspace, turn.model, turn.provider, tools.port
         )
-        self._place = digest(identity(turn.profile), self._launch.folder)
+        bound_to = self._launch.binds_session and self._launch.wired_to
+        self._place = digest(identity(turn.profile), self._launch.folder, bound_to)
         saved = Bookmark(**turn.state.get("acp", {}))
         self._notices: list[str] = []
         self._had_session = bool(saved.session_id)
@@ -62,7 +63,9 @@ class Conversation:
         """The seat's agent if it still fits, or else a new one."""
         turn, agent = self._turn, seat.agent
         tool_names = [tool.name for tool in turn.tools]
-        setup = digest(turn.profile.version, self._launch.wired_to, tool_names, self._persona)
+        setup = digest(
+            turn.profile.version, self._launch.wired_to and (turn.provider, turn.model), tool_names, self._persona
+        )
         wanted = setup, self._bookmark.session_id
         if agent is None or not agent.usable or (agent.setup, agent.session_id) != wanted:
             if agent:

@@ -29,7 +29,11 @@ class Launch:
     workspace: Path
     folder: str  # The workspace as the agent's side names it.
     model: str | None  # As the agent names it.
-    wired_to: tuple[str, str] | None  # The (provider, model) that it was configured for.
+    wired_to: tuple[str, str] | None  # The URL and model that it was configured for.
+
+    @property
+    def binds_session(self) -> bool:
+        return bool(self.wired_to and self.preset.wiring and self.preset.wiring.binds_session)
 
     @property
     def name(self) -> str:
@@ -135,5 +139,5 @@ def plan_launch(
         workspace=workspace,
         folder=folder,
         model=model,
-        wired_to=(endpoint.provider, endpoint.model_id) if endpoint else None,
+        wired_to=(endpoint.base_url, endpoint.model_id) if endpoint else None,
     )

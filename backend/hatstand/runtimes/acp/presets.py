@@ -23,6 +23,7 @@ class Wiring:
     model_prefix: str = ""
     messages_path: str = ""  # What it wants after the base URL of a Messages endpoint.
     sends_headers: bool = False
+    binds_session: bool = False  # A session can keep only the URL and model that it began with.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,7 +195,9 @@ PRESETS = (
                 "HATSTAND_DIALECT": "{dialect}",
             },
             files={"hermes/config.yaml": _HERMES_CONFIG},
-            model_prefix="custom:",
+            # Asked to switch, it cuts ids at a colon and takes well-known ones to OpenRouter.
+            # A session that it loads goes back to the old URL, with the new key.
+            binds_session=True,
         ),
         login=("--setup",),
         asks_under_new_ids=True,

@@ -26,6 +26,8 @@ async def steer(agent: Agent, turn: Turn) -> list[str]:
 
 async def _choose_model(agent: Agent, turn: Turn) -> str | None:
     launch, control = agent.launch, agent.controls[MODEL]
+    if launch.binds_session:
+        return None
     wanted = (launch.model if launch.wired_to else turn.model) or control.initial
     # A custom command may well ignore a default that was written for the built-in agent.
     optional = launch.preset is CUSTOM and turn.model == turn.profile.default_model
