@@ -113,7 +113,9 @@ def test_a_new_key_goes_to_the_new_url_alone(real, provider, agent):
     session = profile.new_session()
     answer(profile, session, "[say=Before]")
     config = profile.folder / "config.yaml"
-    config.write_text(config.read_text().replace(provider.base_url(profile), provider.base_url("new")))
+    config.write_text(
+        config.read_text().replace(provider.base_url(profile), provider.base_url("new"))
+    )
     (profile.folder / ".env").write_text("MODEL_API_KEY=the-new-key\n")
     answer(profile, session, "[say=After]")
     assert {request["key"] for request in provider.requests(profile)} == {profile.key}

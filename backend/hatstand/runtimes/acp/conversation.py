@@ -64,7 +64,10 @@ class Conversation:
         turn, agent = self._turn, seat.agent
         tool_names = [tool.name for tool in turn.tools]
         setup = digest(
-            turn.profile.version, self._launch.wired_to and (turn.provider, turn.model), tool_names, self._persona
+            turn.profile.version,
+            self._launch.wired_to and (turn.provider, turn.model),
+            tool_names,
+            self._persona,
         )
         wanted = setup, self._bookmark.session_id
         if agent is None or not agent.usable or (agent.setup, agent.session_id) != wanted:
