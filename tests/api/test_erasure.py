@@ -63,7 +63,7 @@ def test_an_erased_profile_leaves_no_trace_in_the_data_folder(start_server, make
     assert other.get("/search", q="ordinary")["results"][0]["session_id"] == kept["id"]
     assert [message["text"] for message in other.messages("shared")] == ["Hello", "Hi", "", ""]
     assert other.ask(kept, "Still here")["run"]["status"] == "completed"
-    assert other.get("/inbox")["items"] == []
+    assert [item["kind"] for item in other.get("/inbox")["items"]] == ["unbound"]
     server.stop()
     assert traces(server) == []
 
