@@ -11,6 +11,7 @@ import requests
 import yaml
 
 from tests.support.client import Client
+from tests.support.docs import ROOT
 from tests.support.waiting import until
 
 HATSTAND = str(Path(sys.executable).with_name("hatstand"))
@@ -79,10 +80,9 @@ class Server:
 class Provider:
     """The loopback endpoint. Each profile gets its own path on it, so the log tells them apart."""
 
-    def __init__(self, *arguments):
-        script = Path(__file__).with_name("fake_provider.py")
+    def __init__(self, *arguments, module="tests.support.fake_provider"):
         self.process = subprocess.Popen(
-            [sys.executable, script, *arguments], stdout=subprocess.PIPE, text=True
+            [sys.executable, "-m", module, *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True
         )
         self.url = self.process.stdout.readline().strip()
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,7 @@ def running_server(home: Path) -> tuple[str, str]:
 
 def offline_services() -> "Services":
     """The layers on the data folder, with nothing started. The one place that changes `environ`."""
+    from hatstand.archives.retirement import admit
     from hatstand.services import Services
 
     home, shell = data_folder(), dict(os.environ)
@@ -71,4 +73,6 @@ def offline_services() -> "Services":
         if name.startswith(AMBIENT_PREFIXES):
             del os.environ[name]
     os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
-    return Services(home, shell)
+    services = Services(home, shell)
+    services.profiles.admit = partial(admit, services)
+    return services
