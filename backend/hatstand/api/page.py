@@ -35,11 +35,16 @@ IMPORT_MAP = {
     "vendor/": "vendor/",
 }
 STATIC_IMPORT = re.compile(rb'(?:\bfrom|^import)\s*"([^"]+)"', re.MULTILINE)
+# Comments that begin a line. With their types they are much of the page's weight on the wire.
+COMMENT = re.compile(rb"^ *(?://[^\n]*|/\*\*.*?\*/)", re.MULTILINE | re.DOTALL)
+SHELL_STYLES = ("tokens", "base", "controls", "overlays", "shell", "sessions", "composer")
 POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'nonce-{nonce}'; "
     "img-src 'self' data: blob:; connect-src 'self'; worker-src 'self'; manifest-src 'self'; "
     "frame-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
+# The highlighter runs as a worker, which takes its policy from its own script's reply.
+WORKER_POLICY = "default-src 'none'; script-src 'self'"
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,16 @@ class StaticFile:
     @cached_property
     def compressed(self) -> bytes:
         return gzip.compress(self.content, 6, mtime=0)
+
+    def response(self, cache_control: str, policy: str) -> Response:
+        response = Response(self.content, mimetype=self.media_type)
+        if request.accept_encodings["gzip"]:
+            response.set_data(self.compressed)
+            response.content_encoding = "gzip"
+        response.headers["Vary"] = "Accept-Encoding"
+        response.headers["Cache-Control"] = cache_control
+        response.headers["Content-Security-Policy"] = policy
+        return response
 
 
 class Frontend:
@@ -63,6 +78,11 @@ class Frontend:
             for path in sorted(root.rglob("*"))
             if path.suffix in MEDIA_TYPES
         }
+        for name, file in self.files.items():
+            if name.startswith("src/"):
+                self.files[name] = StaticFile(_without_comments(file.content), file.media_type)
+        styles = b"".join(self.files[f"styles/{name}.css"].content for name in SHELL_STYLES)
+        self.files["styles.css"] = StaticFile(styles, "text/css")
         digest = hashlib.sha256()
         for name, file in self.files.items():
             digest.update(name.encode() + file.content)
@@ -95,6 +115,11 @@ class Frontend:
         return found
 
 
+def _without_comments(script: bytes) -> bytes:
+    """Their line breaks stay, so that an error names the line it has in the source."""
+    return COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), script)
+
+
 def _resolve(specifier: str, importer: str) -> str:
     if specifier.startswith("."):
         return posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
@@ -122,10 +147,8 @@ def _hue_of(name: str | None) -> int:
 @blueprint.get("/p/<profile>/<path:rest>")
 def document(profile: str | None = None, rest: str = "") -> Response:
     nonce = secrets.token_urlsafe(16)
-    response = Response(frontend().document(_hue_of(profile), nonce), mimetype="text/html")
-    response.headers["Content-Security-Policy"] = POLICY.format(nonce=nonce)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    html = StaticFile(frontend().document(_hue_of(profile), nonce).encode(), "text/html")
+    return html.response("no-store", POLICY.format(nonce=nonce))
 
 
 @blueprint.get("/static/<version>/<path:name>")
@@ -133,15 +156,7 @@ def static_file(version: str, name: str) -> Response:
     file = frontend().files.get(name)
     if file is None or version != frontend().version:
         raise NotFound("This version of Hatstand has no such file. Reload the page.")
-    response = Response(file.content, mimetype=file.media_type)
-    if request.accept_encodings["gzip"]:
-        response.set_data(file.compressed)
-        response.content_encoding = "gzip"
-    response.vary.add("Accept-Encoding")
-    response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
-    # The highlighter runs as a worker, which takes its policy from its own script's reply.
-    response.headers["Content-Security-Policy"] = "default-src 'none'; script-src 'self'"
-    return response
+    return file.response("public, max-age=31536000, immutable", WORKER_POLICY)
 
 
 @blueprint.get("/manifest.webmanifest")

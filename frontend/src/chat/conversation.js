@@ -6,7 +6,7 @@ import { keyed } from "lit-html/directives/keyed.js";
 import { ref } from "lit-html/directives/ref.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { api, ApiError } from "../api.js";
-import { profileChip } from "../profiles/marks.js";
+import { hueOf, profileChip } from "../profiles/marks.js";
 import { navigate, pathTo, pathUnder } from "../router.js";
 import { currentProfile, local, profileNamed, state } from "../store.js";
 import { loadStyles } from "../styles.js";
@@ -158,7 +158,8 @@ export function conversation(sessionId, options = {}) {
       ${error ? errorState(error, transcript.reload) : nothing}
     </div>
     <div
-      class="transcript"
+      class="transcript tinted"
+      .style=${hueOf(session?.profile)}
       role="log"
       aria-label="Messages"
       tabindex="0"

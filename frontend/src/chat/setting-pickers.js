@@ -7,7 +7,7 @@ import { baseName } from "../format.js";
 import { refreshProfile } from "../profiles/snapshot.js";
 import { remote } from "../remote.js";
 import { state } from "../store.js";
-import { icon, logo } from "../ui/icon.js";
+import { hasLogo, icon, logo } from "../ui/icon.js";
 import { openPicker, optionButton } from "../ui/picker.js";
 import { toast } from "../ui/toast.js";
 
@@ -115,12 +115,9 @@ export function modelPicker(subject) {
         footer: actions === nothing ? undefined : actions,
       };
     });
+  const maker = subject.provider ?? subject.profile.logo;
   return trigger(subject, "model", {
-    lead: logo(
-      subject.overrides.includes("model") && subject.provider
-        ? subject.provider
-        : subject.profile.logo,
-    ),
+    lead: hasLogo(maker) ? logo(maker) : icon("cpu"),
     value: subject.model ?? (subject.profile.ready ? "Agent's default" : "No model"),
     open,
   });
@@ -138,6 +135,12 @@ async function browse(subject) {
   const { chooseFolder } = await import("../profiles/folder-browser.js");
   const path = await chooseFolder({ start: subject.workspace, profile: subject.profile.name });
   if (path) await addAndUse(subject, path);
+}
+
+/** @param {string} path */
+function pathView(path) {
+  const nameStart = path.lastIndexOf(baseName(path));
+  return [html`<span class="muted">${path.slice(0, nameStart)}</span>`, path.slice(nameStart)];
 }
 
 /** @param {Subject} subject */
@@ -177,7 +180,7 @@ export function workspacePicker(subject) {
     }));
   return trigger(subject, "workspace", {
     lead: icon("folder"),
-    value: subject.workspace ?? "No folder",
+    value: subject.workspace ? pathView(subject.workspace) : "No folder",
     disabled: Boolean(subject.session?.task_id),
     open,
   });

@@ -36,7 +36,13 @@ export const commands = () => [
       value: () => switchProfile(name),
     })),
   ...Object.entries(PLACES).map(([place, { label, icon }]) =>
-    command("Go to", label, icon, () => navigate(pathTo(place)), "go to open"),
+    command(
+      "Go to",
+      label,
+      icon,
+      () => navigate(pathTo(place)),
+      `go to open ${place === "memory" ? "persona" : place}`,
+    ),
   ),
   ...THEMES.map(({ name, label, icon }) =>
     command("Theme", label, icon, () => setTheme(name), "theme"),

@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit-html";
 import { profileNamed, state } from "../store.js";
-import { logo } from "../ui/icon.js";
+import { hasLogo, logo } from "../ui/icon.js";
 import { badge } from "../ui/states.js";
 
 /**
@@ -15,8 +15,17 @@ export function hueOf(name) {
 }
 
 /** @param {string | null | undefined} name */
-export const profileAvatar = (name) =>
-  html`<span class="avatar tinted" .style=${hueOf(name)}>${logo(profileNamed(name)?.logo)}</span>`;
+export function profileAvatar(name) {
+  const profile = profileNamed(name);
+  const initial = profile && !hasLogo(profile.logo) ? [...profile.name][0] : null;
+  return html`<span
+    class="avatar tinted"
+    aria-hidden="true"
+    data-initial=${initial ?? nothing}
+    .style=${hueOf(name)}
+    >${initial ? nothing : logo(profile?.logo)}</span
+  >`;
+}
 
 /** @param {string | null | undefined} name */
 export const profileChip = (name) =>

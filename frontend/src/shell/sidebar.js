@@ -15,7 +15,7 @@ export const PLACES = {
   inbox: { label: "Inbox", icon: "inbox" },
   board: { label: "Board", icon: "square-kanban" },
   schedules: { label: "Schedules", icon: "calendar-clock" },
-  memory: { label: "Persona and memory", icon: "brain" },
+  memory: { label: "Memory", icon: "brain" },
   skills: { label: "Skills", icon: "book-open" },
   usage: { label: "Usage", icon: "chart-column" },
   settings: { label: "Settings", icon: "settings" },

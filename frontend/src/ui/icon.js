@@ -27,13 +27,16 @@ export function icon(name, className = "") {
 
 export const spinner = () => icon("loader-circle", "spin");
 
+/** @param {string | null | undefined} name */
+export const hasLogo = (name) => logoNames.includes(LOGO_ALIASES[name ?? ""] ?? name);
+
 /**
  * The mark of a provider or an agent, in the colour of the text; a neutral one if there is none.
  * @param {string | null | undefined} name
  */
 export function logo(name) {
   const file = LOGO_ALIASES[name ?? ""] ?? name;
-  if (!logoNames.includes(file)) return icon(name?.startsWith("custom") ? "server" : "bot");
+  if (!hasLogo(name)) return icon(name?.startsWith("custom") ? "server" : "bot");
   const url = new URL(`../../vendor/logos/${file}.svg`, import.meta.url);
   return html`<span class="icon logo" .style=${`mask-image: url(${url})`}></span>`;
 }

@@ -88,7 +88,7 @@ function place(popover, anchor) {
   if (!anchor.isConnected) return;
   const box = anchor.getBoundingClientRect();
   const below = innerHeight - box.bottom;
-  const opensDown = below > 440 || below > box.top;
+  const opensDown = below > 340 || below > box.top;
   const fits = box.left + popover.offsetWidth <= innerWidth - MARGIN;
   Object.assign(popover.style, {
     left: `${Math.max(MARGIN, fits ? box.left : box.right - popover.offsetWidth)}px`,
