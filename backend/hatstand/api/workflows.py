@@ -160,7 +160,7 @@ def import_workflows() -> ImportReport:
 
 
 @blueprint.get("/workflows/<workflow_id>/export")
-@blueprint.response(200, {"type": "string"}, content_type="application/yaml")
+@blueprint.response(200, {"type": "object"}, content_type="application/yaml")
 def export_workflow(workflow_id: str) -> Response:
     """The workflow as a portable file."""
     workflow = store.get(services().db.read(), workflow_id)

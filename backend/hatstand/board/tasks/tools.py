@@ -22,7 +22,7 @@ Handler = Callable[[Workflow, Step, Signal, Arguments], tuple[Signal, str]]
 
 def step_tools(desk: Desk, task: Task, run: Run) -> tuple[HostTool, ...]:
     """The same two in every step, since an external agent restarts when its tools change."""
-    workflow, step = desk.locate(task)
+    workflow = desk.locate(task)[0]
 
     def tool(name: str, about: str, handler: Handler, **parameters: str) -> HostTool:
         async def call(arguments: dict[str, Any]) -> str:
@@ -39,7 +39,7 @@ def step_tools(desk: Desk, task: Task, run: Run) -> tuple[HostTool, ...]:
     return (
         tool(
             "step_complete",
-            f"Report that the work of this task's step (“{step.name}”) is done. "
+            "Report that the work of this task's present step is done. "
             "The task moves on when your turn ends. Do not call it while you have a question.",
             _step_complete,
             summary="What you did, for the task's history.",

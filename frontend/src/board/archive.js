@@ -1,0 +1,34 @@
+import { html, nothing } from "lit-html";
+import { query } from "../api.js";
+import { dateTime, relativeTime } from "../format.js";
+import { remote } from "../remote.js";
+import { pathTo } from "../router.js";
+import { button } from "../ui/button.js";
+import { page } from "../ui/layout.js";
+import { emptyState, loaded } from "../ui/states.js";
+import { pages } from "./pages.js";
+import { post } from "./task-actions.js";
+
+/** @param {Card} card */
+const row = (card) =>
+  html`<li>
+    <span class="meta">#${card.number}</span>
+    <a class="grow truncate plain-link" href=${pathTo("board", "task", card.id)}>${card.title}</a>
+    <span class="meta" title=${dateTime(card.archived_at ?? 0)}>${relativeTime(card.archived_at ?? 0)}</span>
+    ${button({ label: "Restore", small: true, onClick: () => post(card, "restore") })}
+  </li>`;
+
+/** @param {string} workflowId */
+export function archivePage(workflowId) {
+  const { first, items, more } = pages(`archive ${workflowId}`, "tasks", (cursor) =>
+    remote(`/tasks${query({ workflow_id: workflowId, archived: true, cursor })}`, { on: ["task", "task_deleted"] }),
+  );
+  return page(
+    { title: "Archived tasks", back: pathTo("board", workflowId) },
+    loaded(first, () =>
+      items.length
+        ? html`<ul class="list">${items.map(row)}</ul>${more ?? nothing}`
+        : emptyState({ icon: "archive", text: "Tasks that you archive, or that a step archives by age, are kept here." }),
+    ),
+  );
+}

@@ -1,0 +1,178 @@
+// A workflow's steps as columns of live cards.
+
+import { html, nothing } from "lit-html";
+import { guard } from "lit-html/directives/guard.js";
+import { repeat } from "lit-html/directives/repeat.js";
+import { profileChip } from "../profiles/marks.js";
+import { remote } from "../remote.js";
+import { navigate, pathTo } from "../router.js";
+import { state } from "../store.js";
+import { button } from "../ui/button.js";
+import { icon } from "../ui/icon.js";
+import { page } from "../ui/layout.js";
+import { menuButton } from "../ui/menu.js";
+import { openPicker, optionButton } from "../ui/picker.js";
+import { badge, errorState, loadingState, notice } from "../ui/states.js";
+import { attempt } from "../ui/toast.js";
+import { cardView } from "./card.js";
+import { findCard } from "./columns.js";
+import { watchForDrag } from "./drag.js";
+import { liveBoard } from "./live-board.js";
+import { stepMark } from "./marks.js";
+import { openNewTask } from "./new-task.js";
+import { completes, isGate, pinnedProfile, startStep } from "./steps.js";
+
+/** @import { LiveBoard } from "./live-board.js" */
+
+const NEAR_THE_END = 600;
+const FEW_CARDS = 10;
+
+export const workflowList = () => remote("/workflows?limit=500", { on: ["workflows"] });
+
+/** @param {string} workflowId */
+export function boardPage(workflowId) {
+  const board = liveBoard(workflowId);
+  const workflow = board.data;
+  const switcher = button({
+    label: "Switch workflow",
+    icon: "chevrons-up-down",
+    iconOnly: true,
+    onClick: (anchor) => chooseWorkflow(anchor, workflowId),
+  });
+  return page(
+    {
+      title: workflow?.name ?? "Board",
+      width: "full",
+      beside: [switcher, workflow?.source_id && !state.phone ? badge("Synced", { icon: "git-branch" }) : nothing],
+      actions: workflow && actions(workflow),
+    },
+    html`<div class="board-notices">
+        ${board.error ? errorState(board.error, board.reload) : nothing}
+        ${workflow ? unboundNotice(workflow) : nothing}
+      </div>
+      ${workflow ? columns(board, workflow) : board.error ? nothing : loadingState()}`,
+  );
+}
+
+/** @type {(anchor: HTMLElement, currentId: string) => void} */
+const chooseWorkflow = (anchor, currentId) =>
+  openPicker(anchor, "Workflows", () => ({
+    label: "Search workflows",
+    items: (workflowList().data?.workflows ?? []).map((/** @type {Workflow} */ { id, name }) => ({
+      label: name,
+      value: id,
+      lead: icon("workflow"),
+      selected: id === currentId,
+    })),
+    onPick: (id) => navigate(pathTo("board", id)),
+    footer: optionButton({ label: "New workflow", icon: "plus", run: () => navigate(pathTo("board", "new")) }),
+  }));
+
+/** @param {Workflow} workflow */
+function actions(workflow) {
+  /** @type {(...segments: string[]) => () => unknown} */
+  const go = (...segments) => () => navigate(pathTo("board", ...segments));
+  const edit = { label: "Edit workflow", icon: "sliders-horizontal" };
+  return [
+    state.phone ? nothing : button({ ...edit, kind: "ghost", href: pathTo("board", workflow.id, "edit") }),
+    menuButton("Board actions", () => [
+      state.phone && { ...edit, run: go(workflow.id, "edit") },
+      { label: "Archived tasks", icon: "archive", run: go(workflow.id, "archive") },
+      "divider",
+      { label: "New or imported workflow", icon: "plus", run: go("new") },
+      { label: "Sync from git", icon: "git-branch", run: go("sync") },
+    ]),
+    button({ label: "New task", icon: "plus", kind: "primary", iconOnly: state.phone, onClick: () => void openNewTask(workflow) }),
+  ];
+}
+
+/** @param {Workflow} workflow */
+function unboundNotice({ id, roles }) {
+  const names = roles.filter(({ profile }) => !profile).map(({ agent_name }) => agent_name);
+  if (!names.length) return nothing;
+  return notice({
+    kind: "warning",
+    text: `No profile is mapped to ${names.join(", ")} yet.`,
+    action: button({ label: "Map profiles", small: true, href: pathTo("board", id, "edit") }),
+  });
+}
+
+/** @type {(board: LiveBoard, stepId: string) => number} */
+const total = ({ counts }, stepId) => (counts[stepId]?.admitted ?? 0) + (counts[stepId]?.queued ?? 0);
+
+/** @type {(board: LiveBoard, workflow: Workflow) => View} */
+function columns(board, workflow) {
+  /** @param {PointerEvent} press */
+  const onPress = (press) =>
+    watchForDrag(press, (taskId, { stepId, place }) => {
+      const card = findCard(board.columns, ({ id }) => id === taskId);
+      const step = board.data?.steps.find(({ id }) => id === stepId);
+      if (card && step) attempt(() => board.move(card, step, place));
+    });
+  /** @param {Step} step */
+  const jump = (step) =>
+    html`<button
+      class="button small ghost"
+      @click=${() => document.getElementById(`step-${step.id}`)?.scrollIntoView({ inline: "start", block: "nearest" })}
+    >
+      ${stepMark(workflow, step)}${step.name}<span class="meta">${total(board, step.id)}</span>
+    </button>`;
+  return html`${state.phone ? html`<nav class="board-jumps" aria-label="Steps">${workflow.steps.map(jump)}</nav>` : nothing}
+    <div class="board" role="region" aria-label="Board" tabindex="0" @pointerdown=${onPress}>
+      ${repeat(workflow.steps, ({ id }) => id, (step, index) => columnView(board, workflow, step, board.columns[index]))}
+    </div>
+    <p id="board-keys" hidden>Shift and an arrow key move this task. M opens its menu.</p>
+    <p class="visually-hidden" role="status">${board.announcement}</p>`;
+}
+
+/** @type {(board: LiveBoard, workflow: Workflow, step: Step, column: BoardColumn) => View} */
+function columnView(board, workflow, step, column) {
+  const { admitted = 0, queued = 0 } = board.counts[step.id] ?? {};
+  const isFull = step.wip_limit > 0 && admitted >= step.wip_limit;
+  if (column.tasks.length < FEW_CARDS && !board.error) board.loadMore(column);
+  /** @param {{target: HTMLElement}} event */
+  const onScroll = ({ target }) =>
+    target.scrollHeight - target.scrollTop - target.clientHeight < NEAR_THE_END && board.loadMore(column);
+  const cards = () =>
+    repeat(column.tasks, ({ id }) => id, (card) => guard([card, state.profiles], () => cardView(board, card)));
+  return html`<section
+    id="step-${step.id}"
+    class="board-column"
+    aria-label=${step.name}
+    data-step=${step.id}
+    ?data-closed=${!step.allow_manual_move}
+  >
+    <div class="board-column-head">
+      ${stepMark(workflow, step)}
+      <h2 class="truncate">${step.name}</h2>
+      <span
+        class="board-count ${isFull ? "warning-text" : "muted"}"
+        title=${step.wip_limit ? `At most ${step.wip_limit} at a time` : nothing}
+        >${admitted.toLocaleString()}${step.wip_limit ? ` / ${step.wip_limit}` : ""}${queued ? ` +${queued}` : ""}</span
+      >
+      <span class="board-column-owner">${owner(workflow, step)}</span>
+    </div>
+    <div class="board-cards" @scroll=${onScroll}>
+      <ul>${guard([column.tasks, state.profiles], cards)}</ul>
+      ${step === startStep(workflow) && !column.tasks.length ? firstTask(workflow) : nothing}
+    </div>
+  </section>`;
+}
+
+/** @type {(workflow: Workflow, step: Step) => View} */
+function owner(workflow, step) {
+  if (step === startStep(workflow) && isGate(step))
+    return button({ label: `Add a task to ${step.name}`, icon: "plus", iconOnly: true, small: true, onClick: () => void openNewTask(workflow) });
+  if (completes(workflow, step)) return nothing;
+  if (workflow.steps.some((other) => other.wip_limit && other.pull_from_step_position === step.position) && isGate(step))
+    return badge("Feeder", { icon: "arrow-right" });
+  if (isGate(step) && !step.profile) return badge("You", { icon: "user" });
+  const profile = pinnedProfile(workflow, step);
+  return profile ? profileChip(profile) : nothing;
+}
+
+/** @param {Workflow} workflow */
+const firstTask = (workflow) =>
+  html`<button class="board-first" @click=${() => openNewTask(workflow)}>
+    ${icon("plus")} Tasks start here. Add one.
+  </button>`;

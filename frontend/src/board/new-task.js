@@ -1,0 +1,72 @@
+import { html, nothing } from "lit-html";
+import { api, fieldError } from "../api.js";
+import { chooseFolder } from "../profiles/folder-browser.js";
+import { navigate, pathTo } from "../router.js";
+import { observed, profileNamed, state } from "../store.js";
+import { button } from "../ui/button.js";
+import { openForm } from "../ui/dialog.js";
+import { field, segmented, textField } from "../ui/fields.js";
+import { toast } from "../ui/toast.js";
+import { profileChoice } from "./profile-choice.js";
+import { autoStarts, pinnedProfile } from "./steps.js";
+
+const PLACES = [
+  { value: "new", label: "New folder", hint: "It gets an empty folder of its own." },
+  { value: "repository", label: "Git repository", hint: "It gets its own branch and worktree. Your checkout stays as it is." },
+  { value: "workspace", label: "Existing folder", hint: "Its agents change the files in this folder directly." },
+];
+
+/** @param {Workflow} workflow */
+export async function openNewTask(workflow) {
+  const choice = profileChoice("task_create", state.profile);
+  const form = observed({ title: "", description: "", place: "new", base: "", path: /** @type {string | null} */ (null) });
+  const path = () => form.path ?? profileNamed(choice.chosen()?.profile)?.default_workspace ?? "";
+  const pinned = [...new Set(workflow.steps.filter(autoStarts).flatMap((step) => pinnedProfile(workflow, step) ?? []))];
+
+  async function browse() {
+    form.path = (await chooseFolder({ start: path(), profile: choice.chosen()?.profile })) ?? form.path;
+  }
+
+  /** @param {unknown} error */
+  const folderFields = (error) =>
+    html`<div class="folder-fields">
+      ${textField({ label: "Path", mono: true, required: true, value: path(), error: fieldError(error, form.place) && "Check this path.", onInput: (text) => (form.path = text) })}
+      ${button({ label: "Browse", icon: "folder-open", onClick: () => void browse() })}
+      ${
+        form.place === "repository"
+          ? textField({ label: "Base branch", mono: true, placeholder: "current", value: form.base, onInput: (text) => (form.base = text) })
+          : nothing
+      }
+    </div>`;
+
+  /** @type {Task | undefined} */
+  const task = await openForm({
+    title: "New task",
+    action: "Create task",
+    wide: true,
+    valid: () => Boolean(form.title.trim()),
+    view: (error) => [
+      textField({ label: "Title", autofocus: true, value: form.title, onInput: (text) => (form.title = text) }),
+      textField({ label: "Description", rows: 5, placeholder: "What should be done, and how will you know that it is?", value: form.description, onInput: (text) => (form.description = text) }),
+      choice.view(pinned.length ? `Steps that name their own profile keep it: ${pinned.join(", ")}.` : null),
+      field(
+        { label: "Works in", hint: PLACES.find(({ value }) => value === form.place)?.hint },
+        segmented({ label: "Works in", value: form.place, choices: PLACES, onChange: (value) => (form.place = value) }),
+      ),
+      form.place === "new" ? nothing : folderFields(error),
+    ],
+    submit: () =>
+      api.post("/tasks", {
+        workflow_id: workflow.id,
+        title: form.title,
+        description: form.description,
+        profile: choice.chosen()?.profile,
+        repository: form.place === "repository" ? path().trim() : null,
+        base_branch: form.base.trim() || null,
+        workspace: form.place === "workspace" ? path().trim() : null,
+      }),
+  });
+  if (!task) return;
+  const open = () => navigate(pathTo("board", "task", task.id));
+  toast(`Task #${task.number} created`, { action: { label: "Open", run: open } });
+}

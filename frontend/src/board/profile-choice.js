@@ -1,0 +1,74 @@
+// The profile selector of a launch dialog, which starts from what was launched last.
+
+import { html } from "lit-html";
+import { api } from "../api.js";
+import { on } from "../events.js";
+import { profileItems } from "../profiles/marks.js";
+import { observed, profileNamed, state } from "../store.js";
+import { field } from "../ui/fields.js";
+import { openPicker, pickerTrigger } from "../ui/picker.js";
+import { namedProfile } from "./marks.js";
+import { listed, newer, resolve } from "./resolver.js";
+
+/** @typedef {"task_create" | "task_session"} Context */
+/** @typedef {Record<Context, string[]> & {revision: number}} Recent */
+
+const history = observed({ recent: /** @type {Recent | undefined} */ (undefined) });
+
+/** @param {Recent} recent */
+const adopt = (recent) => (history.recent = newer(history.recent, recent));
+
+/** A dialog works without the history, so nothing waits for it and its failure is no error. */
+const refresh = () => api.get("/recent-profiles").then(adopt, () => {});
+
+on("recent_profiles", adopt);
+refresh();
+
+/** A task has its own folder, so a profile whose default one is missing can still run it. */
+export const compatibleProfiles = () =>
+  state.profiles
+    .filter(({ ready, problem_field }) => ready || problem_field === "workspace")
+    .map(({ name }) => name);
+
+/**
+ * @param {Context} context
+ * @param {string | null} current
+ * @param {string | null} [handoff]
+ */
+export function profileChoice(context, current, handoff) {
+  const picked = observed({ name: /** @type {string | null} */ (null) });
+  const recent = () => history.recent?.[context];
+  const chosen = () => resolve(compatibleProfiles(), recent(), current, handoff, picked.name);
+  refresh();
+
+  /** @param {HTMLElement} anchor */
+  const open = (anchor) =>
+    openPicker(anchor, "Profile", () => {
+      const selected = chosen()?.profile;
+      const names = listed(compatibleProfiles(), recent(), selected);
+      return {
+        label: "Search profiles",
+        items: profileItems(selected, names.flatMap((name) => profileNamed(name) ?? [])),
+        onPick: (name) => (picked.name = name),
+      };
+    });
+
+  /** @param {string | null} [hint] */
+  function view(hint) {
+    const profile = profileNamed(chosen()?.profile);
+    return field(
+      { label: "Profile", hint: profile ? hint : "No profile is ready to run. Finish one in its settings." },
+      pickerTrigger({
+        label: "Profile",
+        testid: "launch-profile",
+        disabled: !profile,
+        content: profile
+          ? html`${namedProfile(profile.name)}<span class="option-detail truncate">${profile.default_model}</span>`
+          : "None",
+        onClick: open,
+      }),
+    );
+  }
+
+  return { chosen, view };
+}

@@ -1,0 +1,32 @@
+// What a step's events amount to.
+
+export const MOVES = ["move_to_next", "move_to_previous", "move_to_step"];
+
+/** @type {(step: Step, event: string, ...types: string[]) => StepAction | undefined} */
+export const actionOf = (step, event, ...types) =>
+  step.events[event]?.find(({ type }) => types.includes(type));
+
+/** @param {Step} step */
+export const autoStarts = (step) => Boolean(actionOf(step, "on_enter", "auto_start_agent"));
+
+/** @param {Step} step */
+export const isGate = (step) => !autoStarts(step) && !actionOf(step, "on_turn_complete", ...MOVES);
+
+/** @param {Workflow} workflow */
+export const startStep = ({ steps }) => steps.findLast((step) => step.is_start_step) ?? steps[0];
+
+/** @type {(workflow: Workflow, step: Step) => boolean} */
+export const completes = ({ steps }, step) => step.complete_task_on_enter && step === steps.at(-1);
+
+/** @type {(workflow: Workflow, step: Step) => Step | undefined} */
+export const targetOf = ({ steps }, { session_target: target }) =>
+  target?.kind === "step" ? steps.find((s) => s.position === target.step_position) : undefined;
+
+/**
+ * The profile that a launch in this step gets unless it insists on another.
+ * @type {(workflow: Workflow, step: Step) => string | null}
+ */
+export function pinnedProfile(workflow, step) {
+  const owner = targetOf(workflow, step) ?? step;
+  return owner.profile ?? (owner.agent_profile ? null : workflow.profile);
+}

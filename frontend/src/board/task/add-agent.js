@@ -1,0 +1,93 @@
+// Adds a session to a task, or hands the task over to one.
+
+import { nothing } from "lit-html";
+import { api, messageOf, query } from "../../api.js";
+import { navigate, pathTo } from "../../router.js";
+import { observed } from "../../store.js";
+import { openForm } from "../../ui/dialog.js";
+import { textField } from "../../ui/fields.js";
+import { notice } from "../../ui/states.js";
+import { profileChoice } from "../profile-choice.js";
+import { pinnedProfile } from "../steps.js";
+import { post } from "../task-actions.js";
+
+/** @import { Subject } from "./page.js" */
+
+const REASONS = {
+  manual: null,
+  handoff: "It takes the task over, and the present session is parked.",
+  recent: "The profile that you added last.",
+  current: "The profile of the open session.",
+  first: null,
+};
+
+/**
+ * @param {Subject} subject
+ * @param {{from: TaskSession, to: string}} [handoff]
+ */
+export async function openAddAgent({ task, workflow, step, sessions, shown }, handoff) {
+  const choice = profileChoice("task_session", shown?.profile ?? task.profile, handoff?.to);
+  const form = observed({ prompt: "", typed: false, problem: "" });
+  const pinned = pinnedProfile(workflow, step);
+  const drafting = Boolean(handoff || !sessions.length);
+  const drafted = drafting
+    ? api.get(`/tasks/${task.id}/prompt${query({ handoff_from: handoff?.from.id })}`).then(
+        ({ prompt }) => form.typed || (form.prompt = prompt),
+        (error) => (form.problem = messageOf(error)),
+      )
+    : null;
+
+  function view() {
+    const chosen = choice.chosen();
+    const overruled = chosen && !chosen.explicit && pinned && pinned !== chosen.profile;
+    return [
+      choice.view(chosen && REASONS[chosen.source]),
+      overruled
+        ? notice({
+            kind: "warning",
+            text: `“${step.name}” names ${pinned}, which runs unless you pick a profile from the list yourself.`,
+          })
+        : nothing,
+      textField({
+        label: "First message",
+        rows: drafting ? 10 : 5,
+        placeholder: "Leave it empty to add the session without starting it.",
+        value: form.prompt,
+        error: form.problem || null,
+        onInput: (prompt) => Object.assign(form, { prompt, typed: true }),
+      }),
+    ];
+  }
+
+  async function submit() {
+    const chosen = choice.chosen();
+    await drafted;
+    return post(task, "sessions", {
+      profile: chosen?.profile,
+      profile_explicit: chosen?.explicit,
+      prompt: form.prompt,
+      handoff_from: handoff?.from.id,
+    });
+  }
+
+  /** @type {TaskSession | undefined} */
+  const session = await openForm({
+    title: handoff ? "Hand off" : "Add Agent",
+    action: handoff ? "Hand off" : "Launch",
+    wide: drafting,
+    valid: () => Boolean(choice.chosen()),
+    view,
+    submit,
+  });
+  if (session) await showSession(task, session);
+}
+
+/**
+ * Without a session in the address, the view follows whichever is primary.
+ * @type {(task: Task, session: {id: string, primary?: boolean}) => Promise<void>}
+ */
+export const showSession = (task, session) => navigate(sessionAddress(task, session), { replace: true });
+
+/** @type {(task: Task, session: {id: string, primary?: boolean}) => string} */
+export const sessionAddress = (task, { id, primary }) =>
+  pathTo("board", "task", task.id) + query({ session: primary ? null : id });

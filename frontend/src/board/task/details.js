@@ -1,0 +1,129 @@
+// A task's step, facts and description, and what it asks of a person.
+
+import { html, nothing } from "lit-html";
+import { api } from "../../api.js";
+import { baseName, dateTime } from "../../format.js";
+import { markdown } from "../../markdown/markdown.js";
+import { profileChip } from "../../profiles/marks.js";
+import { pathTo } from "../../router.js";
+import { observed } from "../../store.js";
+import { button } from "../../ui/button.js";
+import { askText, openForm } from "../../ui/dialog.js";
+import { textField } from "../../ui/fields.js";
+import { openPicker, pickerTrigger } from "../../ui/picker.js";
+import { notice } from "../../ui/states.js";
+import { spending, stepMark, taskState } from "../marks.js";
+import { awaitsApproval, post } from "../task-actions.js";
+
+/** @import { Subject } from "./page.js" */
+
+/** @param {Task} task */
+export function editTask({ id, title, description }) {
+  const form = observed({ title, description });
+  openForm({
+    title: "Edit task",
+    action: "Save",
+    wide: true,
+    valid: () => Boolean(form.title.trim()),
+    view: () => [
+      textField({ label: "Title", value: form.title, onInput: (text) => (form.title = text) }),
+      textField({ label: "Description", rows: 10, value: form.description, onInput: (text) => (form.description = text) }),
+    ],
+    submit: () => api.patch(`/tasks/${id}`, form),
+  });
+}
+
+/** @param {Subject} subject */
+const stepPicker = ({ task, workflow, step }) =>
+  pickerTrigger({
+    label: "Step",
+    testid: "task-step",
+    disabled: Boolean(task.archived_at),
+    content: html`${stepMark(workflow, step)}<span class="truncate">${step.name}</span>`,
+    onClick: (anchor) =>
+      openPicker(anchor, "Move to", () => ({
+        label: "Search steps",
+        items: workflow.steps.map((each) => ({
+          label: each.name,
+          value: each.id,
+          lead: stepMark(workflow, each),
+          selected: each === step,
+          disabled: !each.allow_manual_move,
+        })),
+        onPick: (step_id) => post(task, "move", { step_id, from_step_id: step.id }),
+      })),
+  });
+
+/** @type {(label: string, value: View, title?: string | null) => View} */
+const fact = (label, value, title) =>
+  value && value !== nothing
+    ? html`<dt>${label}</dt><dd class="truncate" title=${title ?? nothing}>${value}</dd>`
+    : nothing;
+
+/** @param {Subject} subject */
+export function facts(subject) {
+  const { task, workflow } = subject;
+  const folder = task.repository ?? task.workspace;
+  return html`${stepPicker(subject)}
+    <dl class="task-facts">
+      ${fact("Status", taskState(task))} ${fact("Profile", profileChip(task.profile))}
+      ${fact("Workflow", html`<a class="plain-link" href=${pathTo("board", workflow.id)}>${workflow.name}</a>`)}
+      ${fact("Used", spending(task))}
+      ${fact(task.repository ? "Repository" : "Folder", baseName(folder) === task.id ? "Its own" : baseName(folder), folder)}
+      ${fact("Branch", task.branch && html`<code>${task.branch}</code>`, task.branch)}
+      ${fact("Created", dateTime(task.created_at))}
+    </dl>`;
+}
+
+/** @param {Task} task */
+export const description = (task) =>
+  html`<section class="stack tight task-description">
+    <div class="row">
+      <h2 class="grow">Description</h2>
+      ${button({ label: "Edit task", icon: "pencil", iconOnly: true, onClick: () => editTask(task) })}
+    </div>
+    ${task.description.trim() ? markdown(task.description) : html`<p class="muted">None. Agents get the title.</p>`}
+  </section>`;
+
+/** @param {Subject} subject */
+function approvalActions({ task, workflow, step }) {
+  const next = workflow.steps[workflow.steps.indexOf(step) + 1];
+  const destination = workflow.steps.find(({ id }) => id === task.hold?.step_id) ?? next;
+  const decline = () =>
+    void askText({
+      title: `Keep it in ${step.name}`,
+      label: "Note for the next agent (optional)",
+      action: "Keep it here",
+      optional: true,
+      submit: (reason) => post(task, "decision", { decision: "deny", reason }),
+    });
+  return [
+    button({ label: "Keep it here", small: true, onClick: decline }),
+    button({
+      label: destination ? `Approve → ${destination.name}` : "Approve",
+      kind: "primary",
+      small: true,
+      onClick: () => post(task, "decision", { decision: "allow" }),
+    }),
+  ];
+}
+
+/** @param {Subject} subject */
+export function holdNotice(subject) {
+  const { task, workflow, step } = subject;
+  if (task.archived_at)
+    return notice({ icon: "archive", text: "This task is archived.", action: button({ label: "Restore", small: true, onClick: () => post(task, "restore") }) });
+  if (!task.hold)
+    return task.queued ? notice({ icon: "clock", text: `Queued: “${step.name}” is at its limit of ${step.wip_limit}. Messages wait too.` }) : nothing;
+  const actions = awaitsApproval(task)
+    ? approvalActions(subject)
+    : task.hold.kind === "unbound"
+      ? button({ label: "Map a profile", small: true, href: pathTo("board", workflow.id, "edit") })
+      : button({ label: "Retry", icon: "refresh-cw", small: true, onClick: () => post(task, "start") });
+  return notice({
+    kind: awaitsApproval(task) ? "warning" : "danger",
+    icon: awaitsApproval(task) ? "flag" : undefined,
+    text: task.hold.message,
+    action: html`<span class="row">${actions}</span>`,
+  });
+}

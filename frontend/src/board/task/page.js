@@ -1,0 +1,146 @@
+// One task: its conversation, changes and history, beside its details and sessions.
+
+import { html, nothing } from "lit-html";
+import { ApiError, query } from "../../api.js";
+import { conversation } from "../../chat/conversation.js";
+import { remote } from "../../remote.js";
+import { navigate, pathTo } from "../../router.js";
+import { state } from "../../store.js";
+import { loadStyles } from "../../styles.js";
+import { button } from "../../ui/button.js";
+import { page, tabs } from "../../ui/layout.js";
+import { menuButton } from "../../ui/menu.js";
+import { emptyState, errorState, loadingState } from "../../ui/states.js";
+import { autoStarts, isGate } from "../steps.js";
+import { moveItems, post, removalItems } from "../task-actions.js";
+import { openAddAgent, showSession } from "./add-agent.js";
+import { changesView } from "./changes.js";
+import { description, editTask, facts, holdNotice } from "./details.js";
+import { ofTask } from "./following.js";
+import { historyView } from "./history.js";
+import { sessionList, sessionPicker } from "./sessions.js";
+
+await loadStyles("task");
+
+/**
+ * @typedef {object} Subject
+ * @property {Task} task
+ * @property {Workflow} workflow
+ * @property {Step} step
+ * @property {TaskSession[]} sessions
+ * @property {TaskSession | undefined} shown
+ */
+
+/**
+ * @param {string} taskId
+ * @param {URLSearchParams} address
+ */
+export function taskPage(taskId, address) {
+  const source = ofTask(taskId, "", { sessionsToo: true });
+  const listing = ofTask(taskId, "/sessions", { sessionsToo: true });
+  /** @type {Task | undefined} */
+  const task = source.data;
+  const flow = task && remote(`/workflows/${task.workflow_id}`, { on: ["workflows"] });
+  /** @type {Workflow | undefined} */
+  const workflow = flow?.data;
+  const step = workflow?.steps.find(({ id }) => id === task?.step_id);
+  const isGone = source.error instanceof ApiError && source.error.status === 404;
+  if (isGone || !(task && workflow && step && listing.data)) {
+    const failed = [source, listing, flow].find((each) => each?.error);
+    const missing = emptyState({ icon: "trash", text: "This task does not exist, or was deleted." });
+    return page(
+      { title: task?.title ?? "Task", back: pathTo("board") },
+      isGone ? missing : failed ? errorState(failed.error, failed.reload) : loadingState(),
+    );
+  }
+  /** @type {TaskSession[]} */
+  const sessions = listing.data.sessions;
+  const shown =
+    sessions.find(({ id }) => id === address.get("session")) ??
+    sessions.find(({ primary }) => primary) ??
+    sessions.at(-1);
+  const subject = { task, workflow, step, sessions, shown };
+  return page(
+    {
+      title: task.title,
+      back: pathTo("board", workflow.id),
+      beside: html`<span class="muted">#${task.number}</span>`,
+      actions: actions(subject),
+      width: "full",
+    },
+    html`<div class="task">
+      <div class="task-main">${main(subject, address)}</div>
+      ${state.phone ? nothing : aside(subject)}
+    </div>`,
+  );
+}
+
+/** @param {Subject} subject */
+function actions(subject) {
+  const { task, workflow, step } = subject;
+  const isActive = !task.archived_at;
+  /** @param {Step} to */
+  const move = (to) => post(task, "move", { step_id: to.id, from_step_id: step.id });
+  return [
+    isActive && !state.phone
+      ? button({ label: "Add Agent", icon: "user-plus", onClick: () => void openAddAgent(subject) })
+      : nothing,
+    menuButton("Task actions", () => [
+      { label: "Edit task", icon: "pencil", run: () => editTask(task) },
+      isActive && autoStarts(step) && { label: `Run ${step.name} again`, icon: "play", run: () => post(task, "start") },
+      ...(isActive && state.phone ? moveItems(workflow, task, move) : []),
+      "divider",
+      ...removalItems(task, () => navigate(pathTo("board", workflow.id), { replace: true })),
+    ]),
+  ];
+}
+
+/** @type {(subject: Subject, address: URLSearchParams) => View} */
+function main(subject, address) {
+  const { task } = subject;
+  /** @type {Record<string, () => View>} */
+  const panels = {
+    Changes: () => changesView(task),
+    History: () => historyView(task),
+    ...(state.phone && { Details: () => [facts(subject), description(task)] }),
+  };
+  const current = Object.keys(panels).find((name) => name.toLowerCase() === address.get("tab"));
+  /** @type {(label: string, name?: string) => {label: string, href: string, current: boolean}} */
+  const link = (label, name) => ({
+    label,
+    href: pathTo("board", "task", task.id) + query({ session: address.get("session"), tab: name?.toLowerCase() }),
+    current: name === current,
+  });
+  return html`${tabs("Task", [link("Conversation"), ...Object.keys(panels).map((name) => link(name, name))])}
+    <div class="board-notices">${holdNotice(subject)}</div>
+    ${
+      current
+        ? html`<div class="page-scroll" tabindex="0" role="region" aria-label=${current}>
+            <div class="task-panel stack">${panels[current]()}</div>
+          </div>`
+        : [state.phone ? sessionPicker(subject) : nothing, talk(subject)]
+    }`;
+}
+
+/** @param {Subject} subject */
+function talk(subject) {
+  const { task, step, shown } = subject;
+  if (shown) return conversation(shown.id, { onRedirect: (id) => showSession(task, { id, primary: true }) });
+  const canStart = !(task.archived_at || task.queued || task.hold);
+  return emptyState({
+    icon: "bot",
+    title: "No agent has started",
+    text: isGate(step)
+      ? `Tasks rest in “${step.name}”. Move this one on, or add an agent to work on it here.`
+      : `Its conversation shows here once “${step.name}” starts.`,
+    action: canStart ? button({ label: "Start an agent", icon: "play", kind: "primary", onClick: () => void openAddAgent(subject) }) : undefined,
+  });
+}
+
+/** @param {Subject} subject */
+const aside = (subject) =>
+  html`<aside class="task-aside stack" aria-label="Details">
+    ${facts(subject)}
+    ${subject.sessions.length ? html`<section class="stack tight"><h2>Sessions</h2>${sessionList(subject)}</section>` : nothing}
+    ${description(subject.task)}
+  </aside>`;
