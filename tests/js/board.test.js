@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { opened, positionAt, withCard, withPage } from "../../frontend/src/board/columns.js";
-import { addStep, assign, removeStep, setGate, shiftStep, toRequest } from "../../frontend/src/board/editor/draft.js";
+import {
+  addStep,
+  assign,
+  removeStep,
+  setGate,
+  shiftStep,
+  toRequest,
+} from "../../frontend/src/board/editor/draft.js";
 import { listed, newer, resolve } from "../../frontend/src/board/resolver.js";
 import { isGate } from "../../frontend/src/board/steps.js";
 import { seeded } from "./seeded.js";
@@ -24,7 +31,8 @@ test("R3: incompatible candidates are passed over", () => {
 });
 
 test("R4: without history the current profile is chosen, and not insisted on", () => {
-  for (const recent of [[], undefined, null]) assert.deepEqual(resolve(ABC, recent, "B"), choice("B", "current", false));
+  for (const recent of [[], undefined, null])
+    assert.deepEqual(resolve(ABC, recent, "B"), choice("B", "current", false));
 });
 
 test("R5: the first compatible profile is the last resort", () => {
@@ -50,8 +58,17 @@ test("an older revision of the history is ignored", () => {
 
 test("whatever moves and pages arrive, each column is the true top of its step", () => {
   const random = seeded(7);
-  const cards = Array.from({ length: 60 }, (_, n) => ({ id: `t${n}`, number: n, step_id: "ab"[n % 2], position: n, revision: 0 }));
-  const inStep = (step) => cards.filter((card) => card.step_id === step && !card.archived_at).sort((a, b) => a.position - b.position);
+  const cards = Array.from({ length: 60 }, (_, n) => ({
+    id: `t${n}`,
+    number: n,
+    step_id: "ab"[n % 2],
+    position: n,
+    revision: 0,
+  }));
+  const inStep = (step) =>
+    cards
+      .filter((card) => card.step_id === step && !card.archived_at)
+      .sort((a, b) => a.position - b.position);
   const pageOf = (step, after) => {
     const rest = inStep(step).filter((card) => card.position > after);
     return { tasks: rest.slice(0, 5), next_cursor: rest.length > 5 ? "more" : null };
@@ -60,11 +77,21 @@ test("whatever moves and pages arrive, each column is the true top of its step",
   for (let turn = 1; turn < 400; turn++) {
     const [n, column] = [random(60), columns[random(2)]];
     const old = cards[n];
-    cards[n] = { ...old, step_id: column.step_id, position: random(60) + turn / 1000, archived_at: random(9) ? null : 1, revision: turn };
+    cards[n] = {
+      ...old,
+      step_id: column.step_id,
+      position: random(60) + turn / 1000,
+      archived_at: random(9) ? null : 1,
+      revision: turn,
+    };
     columns = withCard(columns, cards[n]);
-    if (column.next_cursor && !random(30)) columns = withPage(columns, column.step_id, pageOf(column.step_id, column.edge));
+    if (column.next_cursor && !random(30))
+      columns = withPage(columns, column.step_id, pageOf(column.step_id, column.edge));
     for (const { step_id, tasks, edge } of columns)
-      assert.deepEqual(tasks, inStep(step_id).filter((card) => card.position <= edge));
+      assert.deepEqual(
+        tasks,
+        inStep(step_id).filter((card) => card.position <= edge),
+      );
   }
 });
 
@@ -72,7 +99,10 @@ test("a late copy of a card does not undo a newer one, and a drop shows where it
   const [one, two] = [1, 2].map((n) => ({ id: `t${n}`, step_id: "a", position: n, revision: 3 }));
   const columns = [opened({ step_id: "a", tasks: [one, two], next_cursor: null })];
   assert.equal(withCard(columns, { ...one, step_id: "b", revision: 2 }), columns);
-  assert.deepEqual(["top", "t1", "t2"].map((place) => positionAt(columns[0], place)), [0, 1.5, 3]);
+  assert.deepEqual(
+    ["top", "t1", "t2"].map((place) => positionAt(columns[0], place)),
+    [0, 1.5, 3],
+  );
 });
 
 function draftOfThree() {
@@ -89,7 +119,10 @@ test("references follow a step that is moved", () => {
   const { draft, check } = draftOfThree();
   shiftStep(draft, check, -2);
   const [first, , last] = toRequest(draft).steps;
-  assert.deepEqual(toRequest(draft).steps.map(({ position }) => position), [0, 1, 2]);
+  assert.deepEqual(
+    toRequest(draft).steps.map(({ position }) => position),
+    [0, 1, 2],
+  );
   assert.equal(first.events.on_turn_start[0].config.step_position, 1);
   assert.deepEqual([last.pull_from_step_position, last.session_target.step_position], [1, 1]);
 });
@@ -97,7 +130,10 @@ test("references follow a step that is moved", () => {
 test("removing a step leaves no reference to it", () => {
   const { draft, plan, build, check } = draftOfThree();
   removeStep(draft, plan);
-  assert.deepEqual([build.pull_from_step_position, build.session_target, build.profile], [null, null, "work"]);
+  assert.deepEqual(
+    [build.pull_from_step_position, build.session_target, build.profile],
+    [null, null, "work"],
+  );
   assert.deepEqual(check.events.on_turn_start, []);
 });
 

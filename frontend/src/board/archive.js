@@ -14,21 +14,31 @@ const row = (card) =>
   html`<li>
     <span class="meta">#${card.number}</span>
     <a class="grow truncate plain-link" href=${pathTo("board", "task", card.id)}>${card.title}</a>
-    <span class="meta" title=${dateTime(card.archived_at ?? 0)}>${relativeTime(card.archived_at ?? 0)}</span>
+    <span class="meta" title=${dateTime(card.archived_at ?? 0)}
+      >${relativeTime(card.archived_at ?? 0)}</span
+    >
     ${button({ label: "Restore", small: true, onClick: () => post(card, "restore") })}
   </li>`;
 
 /** @param {string} workflowId */
 export function archivePage(workflowId) {
   const { first, items, more } = pages(`archive ${workflowId}`, "tasks", (cursor) =>
-    remote(`/tasks${query({ workflow_id: workflowId, archived: true, cursor })}`, { on: ["task", "task_deleted"] }),
+    remote(`/tasks${query({ workflow_id: workflowId, archived: true, cursor })}`, {
+      on: ["task", "task_deleted"],
+    }),
   );
   return page(
     { title: "Archived tasks", back: pathTo("board", workflowId) },
     loaded(first, () =>
       items.length
-        ? html`<ul class="list">${items.map(row)}</ul>${more ?? nothing}`
-        : emptyState({ icon: "archive", text: "Tasks that you archive, or that a step archives by age, are kept here." }),
+        ? html`<ul class="list">
+              ${items.map(row)}
+            </ul>
+            ${more ?? nothing}`
+        : emptyState({
+            icon: "archive",
+            text: "Tasks that you archive, or that a step archives by age, are kept here.",
+          }),
     ),
   );
 }

@@ -43,7 +43,10 @@ export function boardPage(workflowId) {
     {
       title: workflow?.name ?? "Board",
       width: "full",
-      beside: [switcher, workflow?.source_id && !state.phone ? badge("Synced", { icon: "git-branch" }) : nothing],
+      beside: [
+        switcher,
+        workflow?.source_id && !state.phone ? badge("Synced", { icon: "git-branch" }) : nothing,
+      ],
       actions: workflow && actions(workflow),
     },
     html`<div class="board-notices">
@@ -65,16 +68,25 @@ const chooseWorkflow = (anchor, currentId) =>
       selected: id === currentId,
     })),
     onPick: (id) => navigate(pathTo("board", id)),
-    footer: optionButton({ label: "New workflow", icon: "plus", run: () => navigate(pathTo("board", "new")) }),
+    footer: optionButton({
+      label: "New workflow",
+      icon: "plus",
+      run: () => navigate(pathTo("board", "new")),
+    }),
   }));
 
 /** @param {Workflow} workflow */
 function actions(workflow) {
   /** @type {(...segments: string[]) => () => unknown} */
-  const go = (...segments) => () => navigate(pathTo("board", ...segments));
+  const go =
+    (...segments) =>
+    () =>
+      navigate(pathTo("board", ...segments));
   const edit = { label: "Edit workflow", icon: "sliders-horizontal" };
   return [
-    state.phone ? nothing : button({ ...edit, kind: "ghost", href: pathTo("board", workflow.id, "edit") }),
+    state.phone
+      ? nothing
+      : button({ ...edit, kind: "ghost", href: pathTo("board", workflow.id, "edit") }),
     menuButton("Board actions", () => [
       state.phone && { ...edit, run: go(workflow.id, "edit") },
       { label: "Archived tasks", icon: "archive", run: go(workflow.id, "archive") },
@@ -82,7 +94,13 @@ function actions(workflow) {
       { label: "New or imported workflow", icon: "plus", run: go("new") },
       { label: "Sync from git", icon: "git-branch", run: go("sync") },
     ]),
-    button({ label: "New task", icon: "plus", kind: "primary", iconOnly: state.phone, onClick: () => void openNewTask(workflow) }),
+    button({
+      label: "New task",
+      icon: "plus",
+      kind: "primary",
+      iconOnly: state.phone,
+      onClick: () => void openNewTask(workflow),
+    }),
   ];
 }
 
@@ -98,7 +116,8 @@ function unboundNotice({ id, roles }) {
 }
 
 /** @type {(board: LiveBoard, stepId: string) => number} */
-const total = ({ counts }, stepId) => (counts[stepId]?.admitted ?? 0) + (counts[stepId]?.queued ?? 0);
+const total = ({ counts }, stepId) =>
+  (counts[stepId]?.admitted ?? 0) + (counts[stepId]?.queued ?? 0);
 
 /** @type {(board: LiveBoard, workflow: Workflow) => View} */
 function columns(board, workflow) {
@@ -119,7 +138,11 @@ function columns(board, workflow) {
     </button>`;
   return html`${state.phone ? html`<nav class="board-jumps" aria-label="Steps">${workflow.steps.map(jump)}</nav>` : nothing}
     <div class="board" role="region" aria-label="Board" tabindex="0" @pointerdown=${onPress}>
-      ${repeat(workflow.steps, ({ id }) => id, (step, index) => columnView(board, workflow, step, board.columns[index]))}
+      ${repeat(
+        workflow.steps,
+        ({ id }) => id,
+        (step, index) => columnView(board, workflow, step, board.columns[index]),
+      )}
     </div>
     <p id="board-keys" hidden>Shift and an arrow key move this task. M opens its menu.</p>
     <p class="visually-hidden" role="status">${board.announcement}</p>`;
@@ -132,9 +155,14 @@ function columnView(board, workflow, step, column) {
   if (column.tasks.length < FEW_CARDS && !board.error) board.loadMore(column);
   /** @param {{target: HTMLElement}} event */
   const onScroll = ({ target }) =>
-    target.scrollHeight - target.scrollTop - target.clientHeight < NEAR_THE_END && board.loadMore(column);
+    target.scrollHeight - target.scrollTop - target.clientHeight < NEAR_THE_END &&
+    board.loadMore(column);
   const cards = () =>
-    repeat(column.tasks, ({ id }) => id, (card) => guard([card, state.profiles], () => cardView(board, card)));
+    repeat(
+      column.tasks,
+      ({ id }) => id,
+      (card) => guard([card, state.profiles], () => cardView(board, card)),
+    );
   return html`<section
     id="step-${step.id}"
     class="board-column"
@@ -153,7 +181,9 @@ function columnView(board, workflow, step, column) {
       <span class="board-column-owner">${owner(workflow, step)}</span>
     </div>
     <div class="board-cards" @scroll=${onScroll}>
-      <ul>${guard([column.tasks, state.profiles], cards)}</ul>
+      <ul>
+        ${guard([column.tasks, state.profiles], cards)}
+      </ul>
       ${step === startStep(workflow) && !column.tasks.length ? firstTask(workflow) : nothing}
     </div>
   </section>`;
@@ -162,9 +192,20 @@ function columnView(board, workflow, step, column) {
 /** @type {(workflow: Workflow, step: Step) => View} */
 function owner(workflow, step) {
   if (step === startStep(workflow) && isGate(step))
-    return button({ label: `Add a task to ${step.name}`, icon: "plus", iconOnly: true, small: true, onClick: () => void openNewTask(workflow) });
+    return button({
+      label: `Add a task to ${step.name}`,
+      icon: "plus",
+      iconOnly: true,
+      small: true,
+      onClick: () => void openNewTask(workflow),
+    });
   if (completes(workflow, step)) return nothing;
-  if (workflow.steps.some((other) => other.wip_limit && other.pull_from_step_position === step.position) && isGate(step))
+  if (
+    workflow.steps.some(
+      (other) => other.wip_limit && other.pull_from_step_position === step.position,
+    ) &&
+    isGate(step)
+  )
     return badge("Feeder", { icon: "arrow-right" });
   if (isGate(step) && !step.profile) return badge("You", { icon: "user" });
   const profile = pinnedProfile(workflow, step);

@@ -40,11 +40,19 @@ function openCardMenu(board, card, anchor) {
   const toTop = (/** @type {Step} */ step) => moveKeepingFocus(board, card, step, "top");
   openMenu(anchor, card.title, [
     awaitsApproval(card)
-      ? { label: "Approve", icon: "check", run: () => post(card, "decision", { decision: "allow" }) }
+      ? {
+          label: "Approve",
+          icon: "check",
+          run: () => post(card, "decision", { decision: "allow" }),
+        }
       : card.hold && { label: "Retry", icon: "refresh-cw", run: () => post(card, "start") },
     card.hold && "divider",
     ...moveItems(workflow, card, toTop),
-    row > 0 && { label: "Move to the top", icon: "arrow-up", run: () => toTop(workflow.steps[column]) },
+    row > 0 && {
+      label: "Move to the top",
+      icon: "arrow-up",
+      run: () => toTop(workflow.steps[column]),
+    },
     "divider",
     ...removalItems(card),
   ]);
@@ -70,7 +78,8 @@ function onKey(board, card, event) {
     const step = workflow.steps[column + across];
     if (step && !event.repeat) attempt(() => moveKeepingFocus(board, card, step, "top"));
   } else if (across) {
-    const onward = across > 0 ? board.columns.slice(column + 1) : board.columns.slice(0, column).reverse();
+    const onward =
+      across > 0 ? board.columns.slice(column + 1) : board.columns.slice(0, column).reverse();
     const next = onward.find((each) => each.tasks.length)?.tasks;
     focusCard(next?.[row] ?? next?.at(-1));
   } else if (!down) openCardMenu(board, card, /** @type {HTMLElement} */ (event.target));

@@ -55,7 +55,11 @@ function lift(board, card, press) {
   const line = Object.assign(document.createElement("div"), { className: "drop-line" });
   ghost.classList.add("task-card-ghost");
   ghost.inert = true;
-  Object.assign(ghost.style, { left: `${box.left}px`, top: `${box.top}px`, width: `${box.width}px` });
+  Object.assign(ghost.style, {
+    left: `${box.left}px`,
+    top: `${box.top}px`,
+    width: `${box.width}px`,
+  });
   document.body.append(line, ghost);
   card.toggleAttribute("data-lifted", true);
   let [x, y] = [press.clientX, press.clientY];
@@ -93,7 +97,8 @@ function lift(board, card, press) {
 }
 
 /** @type {(at: number, start: number, end: number) => number} */
-const pull = (at, start, end) => SCROLL_STEP * (Number(at > end - EDGE) - Number(at < start + EDGE));
+const pull = (at, start, end) =>
+  SCROLL_STEP * (Number(at > end - EDGE) - Number(at < start + EDGE));
 
 /** @type {(x: number, y: number, card: HTMLElement) => {drop: Drop, list: Element, line: {left: number, top: number, width: number}} | null} */
 function landingAt(x, y, card) {

@@ -21,7 +21,10 @@ const BLANK_STEPS = [
   {
     name: "Doing",
     color: "bg-blue-500",
-    events: { on_enter: [{ type: "auto_start_agent" }], on_turn_complete: [{ type: "move_to_next" }] },
+    events: {
+      on_enter: [{ type: "auto_start_agent" }],
+      on_turn_complete: [{ type: "move_to_next" }],
+    },
   },
   { name: "Check", color: "bg-yellow-500" },
   { name: "Done", color: "bg-green-500", complete_task_on_enter: true },
@@ -29,7 +32,9 @@ const BLANK_STEPS = [
 
 /** @param {Workflow} template */
 async function useTemplate(template) {
-  const roles = observed(Object.fromEntries(template.roles.map(({ agent_name }) => [agent_name, state.profile])));
+  const roles = observed(
+    Object.fromEntries(template.roles.map(({ agent_name }) => [agent_name, state.profile])),
+  );
   const form = observed({ name: template.name });
   const workflow = await openForm({
     title: template.name,
@@ -37,7 +42,9 @@ async function useTemplate(template) {
     view: () => [
       textField({ label: "Name", value: form.name, onInput: (text) => (form.name = text) }),
       html`<p class="muted">Choose who plays each role. One profile may play several.</p>`,
-      template.roles.map((role) => roleField(role, roles[role.agent_name], (name) => (roles[role.agent_name] = name))),
+      template.roles.map((role) =>
+        roleField(role, roles[role.agent_name], (name) => (roles[role.agent_name] = name)),
+      ),
     ],
     submit: () => api.post(`/workflow-templates/${template.id}`, { name: form.name, roles }),
   });
@@ -101,7 +108,12 @@ export function galleryPage(back) {
   const templates = remote("/workflow-templates");
   /** @param {Workflow} template */
   const templateOption = (template) =>
-    option("workflow", template.name, [said(template.description), stepTrail(template)], () => void useTemplate(template));
+    option(
+      "workflow",
+      template.name,
+      [said(template.description), stepTrail(template)],
+      () => void useTemplate(template),
+    );
   const chooseFile = () => document.getElementById("workflow-file")?.click();
   return page({ title: back ? "New workflow" : "Board", back }, [
     section(
@@ -109,7 +121,10 @@ export function galleryPage(back) {
         title: "Start from a template",
         text: "A workflow passes each task from one profile’s agent to the next, and stops where you want a say.",
       },
-      loaded(templates, (data) => html`<div class="stack tight">${data.templates.map(templateOption)}</div>`),
+      loaded(
+        templates,
+        (data) => html`<div class="stack tight">${data.templates.map(templateOption)}</div>`,
+      ),
     ),
     section(
       { title: "Or bring your own" },

@@ -29,7 +29,9 @@ function shapeOf(workflow, step) {
 /** @type {(workflow: Workflow, step: Step) => View} */
 export function stepMark(workflow, step) {
   const hue = HUES[colourName(step.color) ?? ""];
-  return html`<span class="step-mark ${hue ? "coloured" : ""}" .style=${hue ? `--step-hue: ${hue}` : ""}
+  return html`<span
+    class="step-mark ${hue ? "coloured" : ""}"
+    .style=${hue ? `--step-hue: ${hue}` : ""}
     >${icon(shapeOf(workflow, step))}</span
   >`;
 }

@@ -12,19 +12,38 @@ import { autoStarts, pinnedProfile } from "./steps.js";
 
 const PLACES = [
   { value: "new", label: "New folder", hint: "It gets an empty folder of its own." },
-  { value: "repository", label: "Git repository", hint: "It gets its own branch and worktree. Your checkout stays as it is." },
-  { value: "workspace", label: "Existing folder", hint: "Its agents change the files in this folder directly." },
+  {
+    value: "repository",
+    label: "Git repository",
+    hint: "It gets its own branch and worktree. Your checkout stays as it is.",
+  },
+  {
+    value: "workspace",
+    label: "Existing folder",
+    hint: "Its agents change the files in this folder directly.",
+  },
 ];
 
 /** @param {Workflow} workflow */
 export async function openNewTask(workflow) {
   const choice = profileChoice("task_create", state.profile);
-  const form = observed({ title: "", description: "", place: "new", base: "", path: /** @type {string | null} */ (null) });
+  const form = observed({
+    title: "",
+    description: "",
+    place: "new",
+    base: "",
+    path: /** @type {string | null} */ (null),
+  });
   const path = () => form.path ?? profileNamed(choice.chosen()?.profile)?.default_workspace ?? "";
-  const pinned = [...new Set(workflow.steps.filter(autoStarts).flatMap((step) => pinnedProfile(workflow, step) ?? []))];
+  const pinned = [
+    ...new Set(
+      workflow.steps.filter(autoStarts).flatMap((step) => pinnedProfile(workflow, step) ?? []),
+    ),
+  ];
 
   async function browse() {
-    form.path = (await chooseFolder({ start: path(), profile: choice.chosen()?.profile })) ?? form.path;
+    form.path =
+      (await chooseFolder({ start: path(), profile: choice.chosen()?.profile })) ?? form.path;
   }
 
   /** @param {unknown} error */
@@ -34,7 +53,13 @@ export async function openNewTask(workflow) {
       ${button({ label: "Browse", icon: "folder-open", onClick: () => void browse() })}
       ${
         form.place === "repository"
-          ? textField({ label: "Base branch", mono: true, placeholder: "current", value: form.base, onInput: (text) => (form.base = text) })
+          ? textField({
+              label: "Base branch",
+              mono: true,
+              placeholder: "current",
+              value: form.base,
+              onInput: (text) => (form.base = text),
+            })
           : nothing
       }
     </div>`;
@@ -46,12 +71,30 @@ export async function openNewTask(workflow) {
     wide: true,
     valid: () => Boolean(form.title.trim()),
     view: (error) => [
-      textField({ label: "Title", autofocus: true, value: form.title, onInput: (text) => (form.title = text) }),
-      textField({ label: "Description", rows: 5, placeholder: "What should be done, and how will you know that it is?", value: form.description, onInput: (text) => (form.description = text) }),
-      choice.view(pinned.length ? `Steps that name their own profile keep it: ${pinned.join(", ")}.` : null),
+      textField({
+        label: "Title",
+        autofocus: true,
+        value: form.title,
+        onInput: (text) => (form.title = text),
+      }),
+      textField({
+        label: "Description",
+        rows: 5,
+        placeholder: "What should be done, and how will you know that it is?",
+        value: form.description,
+        onInput: (text) => (form.description = text),
+      }),
+      choice.view(
+        pinned.length ? `Steps that name their own profile keep it: ${pinned.join(", ")}.` : null,
+      ),
       field(
         { label: "Works in", hint: PLACES.find(({ value }) => value === form.place)?.hint },
-        segmented({ label: "Works in", value: form.place, choices: PLACES, onChange: (value) => (form.place = value) }),
+        segmented({
+          label: "Works in",
+          value: form.place,
+          choices: PLACES,
+          onChange: (value) => (form.place = value),
+        }),
       ),
       form.place === "new" ? nothing : folderFields(error),
     ],

@@ -48,7 +48,12 @@ function lastBoard() {
   const list = workflowList();
   const [newest] = list.data?.workflows ?? [];
   if (newest) return redirect(pathTo("board", newest.id));
-  return list.data ? gallery(({ galleryPage }) => galleryPage()) : page({ title: "Board" }, loaded(list, () => html``));
+  return list.data
+    ? gallery(({ galleryPage }) => galleryPage())
+    : page(
+        { title: "Board" },
+        loaded(list, () => html``),
+      );
 }
 
 /** @param {string} address */

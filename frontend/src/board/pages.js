@@ -16,6 +16,8 @@ export function pages(name, field, pageAt) {
   return {
     first: found[0],
     items: found.flatMap(({ data }) => data?.[field] ?? []),
-    more: cursor() ? button({ label: "Show older", kind: "ghost", onClick: () => wanted.pages++ }) : null,
+    more: cursor()
+      ? button({ label: "Show older", kind: "ghost", onClick: () => wanted.pages++ })
+      : null,
   };
 }

@@ -48,7 +48,10 @@ export function profileChoice(context, current, handoff) {
       const names = listed(compatibleProfiles(), recent(), selected);
       return {
         label: "Search profiles",
-        items: profileItems(selected, names.flatMap((name) => profileNamed(name) ?? [])),
+        items: profileItems(
+          selected,
+          names.flatMap((name) => profileNamed(name) ?? []),
+        ),
         onPick: (name) => (picked.name = name),
       };
     });
@@ -57,13 +60,18 @@ export function profileChoice(context, current, handoff) {
   function view(hint) {
     const profile = profileNamed(chosen()?.profile);
     return field(
-      { label: "Profile", hint: profile ? hint : "No profile is ready to run. Finish one in its settings." },
+      {
+        label: "Profile",
+        hint: profile ? hint : "No profile is ready to run. Finish one in its settings.",
+      },
       pickerTrigger({
         label: "Profile",
         testid: "launch-profile",
         disabled: !profile,
         content: profile
-          ? html`${namedProfile(profile.name)}<span class="option-detail truncate">${profile.default_model}</span>`
+          ? html`${namedProfile(profile.name)}<span class="option-detail truncate"
+                >${profile.default_model}</span
+              >`
           : "None",
         onClick: open,
       }),

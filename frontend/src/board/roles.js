@@ -27,9 +27,15 @@ export const roleField = (role, profile, onPick) =>
       label: role.agent_name,
       content: profile
         ? namedProfile(profile)
-        : html`${icon("triangle-alert", "warning-text")}<span class="truncate">Choose a profile</span>`,
+        : html`${icon("triangle-alert", "warning-text")}<span class="truncate"
+              >Choose a profile</span
+            >`,
       onClick: (anchor) =>
-        openPicker(anchor, `Profile for ${role.agent_name}`, () => ({ label: "Search profiles", items: profileItems(profile), onPick })),
+        openPicker(anchor, `Profile for ${role.agent_name}`, () => ({
+          label: "Search profiles",
+          items: profileItems(profile),
+          onPick,
+        })),
     }),
   );
 

@@ -27,19 +27,40 @@ import { caveats } from "./roles.js";
  */
 
 function addSource() {
-  const form = observed({ repository: "", branch: "", folder: ".hatstand/workflows", interval_seconds: "300" });
+  const form = observed({
+    repository: "",
+    branch: "",
+    folder: ".hatstand/workflows",
+    interval_seconds: "300",
+  });
   /** @type {(name: keyof typeof form, options: {label: string} & Partial<Parameters<typeof textField>[0]>) => View} */
   const input = (name, options) =>
-    textField({ mono: true, value: form[name], onInput: (text) => (form[name] = text), ...options });
+    textField({
+      mono: true,
+      value: form[name],
+      onInput: (text) => (form[name] = text),
+      ...options,
+    });
   openForm({
     title: "Sync workflows from git",
     action: "Sync",
     valid: () => Boolean(form.repository.trim()),
     view: () => [
-      input("repository", { label: "Repository", autofocus: true, hint: "A path on the server, or an https or ssh address that its git can read." }),
+      input("repository", {
+        label: "Repository",
+        autofocus: true,
+        hint: "A path on the server, or an https or ssh address that its git can read.",
+      }),
       input("branch", { label: "Branch", placeholder: "the default branch" }),
-      input("folder", { label: "Folder", hint: "Its committed .yaml, .yml and .json files are read." }),
-      input("interval_seconds", { label: "Seconds between syncs", type: "number", hint: "At least 60." }),
+      input("folder", {
+        label: "Folder",
+        hint: "Its committed .yaml, .yml and .json files are read.",
+      }),
+      input("interval_seconds", {
+        label: "Seconds between syncs",
+        type: "number",
+        hint: "At least 60.",
+      }),
     ],
     submit: () => api.post("/workflow-sources", form),
   });
@@ -65,7 +86,12 @@ function sourceView(source, workflows, reload) {
     ${error ? notice({ kind: "danger", text: error }) : nothing}
     ${workflows
       .filter(({ source_id }) => source_id === id)
-      .map((workflow) => html`<a class="row plain-link" href=${pathTo("board", workflow.id)}>${icon("workflow", "muted")}${workflow.name}</a>`)}
+      .map(
+        (workflow) =>
+          html`<a class="row plain-link" href=${pathTo("board", workflow.id)}
+            >${icon("workflow", "muted")}${workflow.name}</a
+          >`,
+      )}
     ${caveats([], warnings)}
     <div class="row">
       ${button({ label: "Sync now", icon: "refresh-cw", onClick: () => api.post(`/workflow-sources/${id}/sync`) })}
@@ -79,11 +105,21 @@ export function sourcesPage() {
   const workflows = workflowList().data?.workflows ?? [];
   const add = button({ label: "Add a source", icon: "plus", kind: "primary", onClick: addSource });
   return page(
-    { title: "Sync from git", back: pathTo("board"), actions: list.data?.sources.length ? add : nothing },
+    {
+      title: "Sync from git",
+      back: pathTo("board"),
+      actions: list.data?.sources.length ? add : nothing,
+    },
     loaded(list, ({ sources }) =>
       sources.length
-        ? html`<div class="stack">${sources.map((/** @type {Source} */ each) => sourceView(each, workflows, list.reload))}</div>`
-        : emptyState({ icon: "git-branch", text: "Keep workflow files in a repository, and the board follows each commit.", action: add }),
+        ? html`<div class="stack">
+            ${sources.map((/** @type {Source} */ each) => sourceView(each, workflows, list.reload))}
+          </div>`
+        : emptyState({
+            icon: "git-branch",
+            text: "Keep workflow files in a repository, and the board follows each commit.",
+            action: add,
+          }),
     ),
   );
 }

@@ -73,7 +73,10 @@ export const moveItems = ({ steps }, card, move) =>
     .filter(({ id }) => id !== card.step_id)
     .map((step) => ({
       label: `Move to ${step.name}`,
-      icon: steps.indexOf(step) < steps.findIndex(({ id }) => id === card.step_id) ? "arrow-left" : "arrow-right",
+      icon:
+        steps.indexOf(step) < steps.findIndex(({ id }) => id === card.step_id)
+          ? "arrow-left"
+          : "arrow-right",
       disabled: !step.allow_manual_move,
       run: () => move(step),
     }));

@@ -67,14 +67,19 @@ export function addStep({ steps }) {
 }
 
 /** @type {(action: StepAction) => number | undefined} */
-const destinationOf = ({ type, config }) => (type === "move_to_step" ? config?.step_position : undefined);
+const destinationOf = ({ type, config }) =>
+  type === "move_to_step" ? config?.step_position : undefined;
 
 /** @type {(draft: Workflow, gone: Step) => void} */
 export function removeStep(draft, gone) {
   for (const step of draft.steps) {
     if (step.pull_from_step_position === gone.position) step.pull_from_step_position = null;
     if (targetOf(draft, step) === gone)
-      Object.assign(step, { session_target: null, profile: gone.profile, agent_profile: gone.agent_profile });
+      Object.assign(step, {
+        session_target: null,
+        profile: gone.profile,
+        agent_profile: gone.agent_profile,
+      });
     for (const [event, actions] of Object.entries(step.events))
       step.events[event] = actions.filter((action) => destinationOf(action) !== gone.position);
   }
@@ -99,7 +104,8 @@ export function toRequest(draft) {
     renumber(step, "position");
     renumber(step, "pull_from_step_position");
     renumber(step.session_target, "step_position");
-    for (const action of Object.values(step.events).flat()) renumber(action.config, "step_position");
+    for (const action of Object.values(step.events).flat())
+      renumber(action.config, "step_position");
   }
   return {
     ...fields,

@@ -42,15 +42,29 @@ const isDirty = ({ saved, draft }) => !same(saved, draft);
 export function editorPage(workflowId) {
   const source = remote(`/workflows/${workflowId}`, { on: ["workflows"] });
   const back = pathTo("board", workflowId);
-  if (!source.data) return page({ title: "Edit workflow", back }, loaded(source, () => nothing));
+  if (!source.data)
+    return page(
+      { title: "Edit workflow", back },
+      loaded(source, () => nothing),
+    );
   /** @type {Editor} */
-  const editor = local(`editor ${workflowId}`, () => ({ saved: source.data, draft: structuredClone(source.data), open: undefined, error: null }));
+  const editor = local(`editor ${workflowId}`, () => ({
+    saved: source.data,
+    draft: structuredClone(source.data),
+    open: undefined,
+    error: null,
+  }));
   if (source.data.revision > editor.saved.revision && !isDirty(editor)) reset(editor, source.data);
   if (isDirty(editor)) markUnsaved();
   const { draft } = editor;
   const isSynced = Boolean(draft.source_id);
   return page(
-    { title: editor.saved.name, back, beside: isDirty(editor) && !state.phone ? badge("Not saved", { kind: "accent" }) : nothing, actions: actions(editor) },
+    {
+      title: editor.saved.name,
+      back,
+      beside: isDirty(editor) && !state.phone ? badge("Not saved", { kind: "accent" }) : nothing,
+      actions: actions(editor),
+    },
     // Fields write straight into the draft, so one listener draws it again for all of them.
     html`<div class="workflow-editor" @input=${redrawSoon} @change=${redrawSoon}>
       ${editor.error ? html`<div class="editor-error">${errorState(editor.error)}</div>` : nothing}
@@ -58,7 +72,8 @@ export function editorPage(workflowId) {
         isSynced
           ? notice({
               icon: "lock",
-              text: html`Synced from <code>${draft.source_path}</code>, so only its roles can be changed here.`,
+              text: html`Synced from <code>${draft.source_path}</code>, so only its roles can be
+                changed here.`,
               action: button({ label: "Sources", small: true, href: pathTo("board", "sync") }),
             })
           : nothing
@@ -68,9 +83,21 @@ export function editorPage(workflowId) {
         {
           title: "Steps",
           text: "Each is a column of the board. Open one to set its prompt, events and limits.",
-          actions: isSynced ? nothing : button({ label: "Add step", icon: "plus", onClick: () => (editor.open = addStep(draft)) }),
+          actions: isSynced
+            ? nothing
+            : button({
+                label: "Add step",
+                icon: "plus",
+                onClick: () => (editor.open = addStep(draft)),
+              }),
         },
-        html`<ol class="steps">${repeat(draft.steps, (step) => step.id || step.position, (step) => stepView(editor, step))}</ol>`,
+        html`<ol class="steps">
+          ${repeat(
+            draft.steps,
+            (step) => step.id || step.position,
+            (step) => stepView(editor, step),
+          )}
+        </ol>`,
       )}
       ${section({ title: "Workflow" }, html`<fieldset class="stack" ?disabled=${isSynced}>${general(draft)}</fieldset>`)}
       ${caveats(draft.unsupported, draft.warnings)}
@@ -100,18 +127,29 @@ function actions(editor) {
   }
   async function remove() {
     const text = `“${name}” will be gone. Export it first to keep a copy.`;
-    if (!(await confirm({ title: "Delete this workflow?", text, action: "Delete", danger: true }))) return;
+    if (!(await confirm({ title: "Delete this workflow?", text, action: "Delete", danger: true })))
+      return;
     await api.delete(`/workflows/${id}`);
     await navigate(pathTo("board"), { force: true });
   }
-  const download = () => Object.assign(document.createElement("a"), { href: `/api/workflows/${id}/export`, download: "" }).click();
+  const download = () =>
+    Object.assign(document.createElement("a"), {
+      href: `/api/workflows/${id}/export`,
+      download: "",
+    }).click();
   return [
     menuButton("Workflow actions", () => [
       { label: "Export as YAML", icon: "download", run: download },
-      isDirty(editor) && { label: "Discard changes", icon: "undo-2", run: () => reset(editor, editor.saved) },
+      isDirty(editor) && {
+        label: "Discard changes",
+        icon: "undo-2",
+        run: () => reset(editor, editor.saved),
+      },
       !source_id && { label: "Delete workflow", icon: "trash", danger: true, run: remove },
     ]),
-    source_id ? nothing : button({ label: "Save", kind: "primary", disabled: !isDirty(editor), onClick: save }),
+    source_id
+      ? nothing
+      : button({ label: "Save", kind: "primary", disabled: !isDirty(editor), onClick: save }),
   ];
 }
 
@@ -123,14 +161,17 @@ function roles(editor) {
     const saved = await mapRole(role, profile);
     // Edits that are not saved yet carry on from the new revision, unless someone else made one.
     if (!isDirty(editor)) return reset(editor, saved);
-    for (const part of [draft, ...draft.steps]) if (same(part.agent_profile, role.reference)) part.profile = profile;
+    for (const part of [draft, ...draft.steps])
+      if (same(part.agent_profile, role.reference)) part.profile = profile;
     draft.roles = saved.roles;
     if (saved.revision === before.revision + 1) draft.revision = saved.revision;
     editor.saved = saved;
   }
   return section(
     { title: "Roles", text: "The file names its agents. Say which of your profiles each one is." },
-    html`<div class="columns">${editor.draft.roles.map((role) => roleField(role, role.profile, (name) => map(role, name)))}</div>`,
+    html`<div class="columns">
+      ${editor.draft.roles.map((role) => roleField(role, role.profile, (name) => map(role, name)))}
+    </div>`,
   );
 }
 
@@ -140,18 +181,47 @@ function general(draft) {
   const chooseDefault = (anchor) =>
     openPicker(anchor, "Default profile", () => ({
       label: "Search profiles",
-      items: [{ label: "Whoever has the task", value: null, lead: neutralAvatar(), selected: !draft.profile }, ...profileItems(draft.profile)],
+      items: [
+        {
+          label: "Whoever has the task",
+          value: null,
+          lead: neutralAvatar(),
+          selected: !draft.profile,
+        },
+        ...profileItems(draft.profile),
+      ],
       onPick: (profile) => assign(draft, profile),
     }));
-  const unnamed = draft.agent_profile ? `${draft.agent_profile.agent_name} (not mapped)` : "Whoever has the task";
+  const unnamed = draft.agent_profile
+    ? `${draft.agent_profile.agent_name} (not mapped)`
+    : "Whoever has the task";
   return [
-    textField({ label: "Name", required: true, value: draft.name, onInput: (text) => (draft.name = text) }),
-    textField({ label: "Description", value: draft.description, onInput: (text) => (draft.description = text) }),
-    textField({ label: "Workflow prompt", rows: 3, hint: "Goes before the prompt of every step.", value: draft.prompt, onInput: (text) => (draft.prompt = text) }),
+    textField({
+      label: "Name",
+      required: true,
+      value: draft.name,
+      onInput: (text) => (draft.name = text),
+    }),
+    textField({
+      label: "Description",
+      value: draft.description,
+      onInput: (text) => (draft.description = text),
+    }),
+    textField({
+      label: "Workflow prompt",
+      rows: 3,
+      hint: "Goes before the prompt of every step.",
+      value: draft.prompt,
+      onInput: (text) => (draft.prompt = text),
+    }),
     html`<div class="columns">
       ${field(
         { label: "Default profile", hint: "For the steps that name none." },
-        pickerTrigger({ label: "Default profile", content: draft.profile ? namedProfile(draft.profile) : html`${neutralAvatar()}${unnamed}`, onClick: chooseDefault }),
+        pickerTrigger({
+          label: "Default profile",
+          content: draft.profile ? namedProfile(draft.profile) : html`${neutralAvatar()}${unnamed}`,
+          onClick: chooseDefault,
+        }),
       )}
       ${textField({ label: "Loop cap", type: "number", hint: "Automatic moves in a row before a task waits for you.", value: draft.loop_cap || "", onInput: (text) => (draft.loop_cap = Math.trunc(Number(text))) })}
     </div>`,
@@ -161,8 +231,19 @@ function general(draft) {
 /** @type {(workflow: Workflow, step: Step) => string} */
 function stepSummary(workflow, step) {
   const move = actionOf(step, "on_turn_complete", ...MOVES);
-  const role = completes(workflow, step) ? "Completes the task" : isGate(step) ? "Human gate" : autoStarts(step) ? "Starts an agent" : "Waits for a message";
-  return [step === startStep(workflow) && "Start", role, move?.config?.requires_approval && "asks for approval", step.wip_limit && `limit ${step.wip_limit}`]
+  const role = completes(workflow, step)
+    ? "Completes the task"
+    : isGate(step)
+      ? "Human gate"
+      : autoStarts(step)
+        ? "Starts an agent"
+        : "Waits for a message";
+  return [
+    step === startStep(workflow) && "Start",
+    role,
+    move?.config?.requires_approval && "asks for approval",
+    step.wip_limit && `limit ${step.wip_limit}`,
+  ]
     .filter(Boolean)
     .join(" · ");
 }
@@ -173,19 +254,44 @@ function stepView(editor, step) {
   const isOpen = editor.open === step;
   const index = draft.steps.indexOf(step);
   const menu = () => [
-    { label: "Move up", icon: "arrow-up", disabled: index === 0, run: () => shiftStep(draft, step, -1) },
-    { label: "Move down", icon: "arrow-down", disabled: step === draft.steps.at(-1), run: () => shiftStep(draft, step, 1) },
-    { label: "Remove step", icon: "trash", danger: true, disabled: draft.steps.length === 1, run: () => removeStep(draft, step) },
+    {
+      label: "Move up",
+      icon: "arrow-up",
+      disabled: index === 0,
+      run: () => shiftStep(draft, step, -1),
+    },
+    {
+      label: "Move down",
+      icon: "arrow-down",
+      disabled: step === draft.steps.at(-1),
+      run: () => shiftStep(draft, step, 1),
+    },
+    {
+      label: "Remove step",
+      icon: "trash",
+      danger: true,
+      disabled: draft.steps.length === 1,
+      run: () => removeStep(draft, step),
+    },
   ];
   return html`<li class="step" data-testid="step" data-name=${step.name}>
     <div class="step-head">
-      <button class="step-toggle" aria-expanded=${isOpen} @click=${() => (editor.open = isOpen ? undefined : step)}>
+      <button
+        class="step-toggle"
+        aria-expanded=${isOpen}
+        @click=${() => (editor.open = isOpen ? undefined : step)}
+      >
         ${icon(isOpen ? "chevron-down" : "chevron-right", "muted")}${stepMark(draft, step)}
         <span class="grow two-lines">
-          <strong class="truncate">${step.name || "Unnamed"}</strong><span class="meta truncate">${stepSummary(draft, step)}</span>
+          <strong class="truncate">${step.name || "Unnamed"}</strong
+          ><span class="meta truncate">${stepSummary(draft, step)}</span>
         </span>
       </button>
-      ${stepSelector(draft, step, saved.steps.find(({ id }) => id === step.id))}
+      ${stepSelector(
+        draft,
+        step,
+        saved.steps.find(({ id }) => id === step.id),
+      )}
       ${draft.source_id ? nothing : menuButton(`Actions for ${step.name}`, menu)}
     </div>
     ${isOpen ? html`<fieldset class="step-body stack" ?disabled=${Boolean(draft.source_id)}>${stepForm(draft, step)}</fieldset>` : nothing}

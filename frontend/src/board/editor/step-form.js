@@ -8,13 +8,18 @@ import { actionOf, isGate, MOVES, pinnedProfile, startStep } from "../steps.js";
 import { setAction, setGate } from "./draft.js";
 
 const COLOURS = ["red", "orange", "yellow", "green", "teal", "cyan", "blue", "purple", "pink"];
-const PLACEHOLDERS = "{{task_prompt}} is the task’s description. Also: {task_title}, {task_id}, {step_entry_number}.";
+const PLACEHOLDERS =
+  "{{task_prompt}} is the task’s description. Also: {task_title}, {task_id}, {step_entry_number}.";
 
 /** @typedef {"wip_limit" | "auto_archive_after_hours"} NumberSetting */
 /** @typedef {"allow_manual_move" | "complete_task_on_enter" | "auto_advance_requires_signal" | "cancel_triggers_turn_complete"} Flag */
 
 /** @type {(title: string, ...fields: View[]) => View} */
-const group = (title, ...fields) => html`<div class="step-group"><h3>${title}</h3>${fields}</div>`;
+const group = (title, ...fields) =>
+  html`<div class="step-group">
+    <h3>${title}</h3>
+    ${fields}
+  </div>`;
 
 /** @type {(step: Step, name: Flag, label: string, hint?: string) => View} */
 const flag = (step, name, label, hint) =>
@@ -41,7 +46,9 @@ const number = (step, name, label, placeholder) =>
 
 /** @type {(workflow: Workflow, step: Step) => import("../../ui/fields.js").Choice[]} */
 const otherSteps = ({ steps }, step) =>
-  steps.filter((other) => other !== step).map(({ name, position }) => ({ value: String(position), label: name }));
+  steps
+    .filter((other) => other !== step)
+    .map(({ name, position }) => ({ value: String(position), label: name }));
 
 /** @type {(workflow: Workflow, step: Step, event: string, label: string) => View} */
 function moveField(workflow, step, event, label) {
@@ -50,7 +57,12 @@ function moveField(workflow, step, event, label) {
   function onChange(value) {
     const isRelative = MOVES.includes(value);
     const config = { ...move?.config, step_position: isRelative ? undefined : Number(value) };
-    setAction(step, event, MOVES, value ? { type: isRelative ? value : "move_to_step", config } : null);
+    setAction(
+      step,
+      event,
+      MOVES,
+      value ? { type: isRelative ? value : "move_to_step", config } : null,
+    );
   }
   return selectField({
     label,
@@ -59,7 +71,10 @@ function moveField(workflow, step, event, label) {
       { value: "", label: "Stay in this step" },
       { value: "move_to_next", label: "Move to the next step" },
       { value: "move_to_previous", label: "Move to the previous step" },
-      ...otherSteps(workflow, step).map((choice) => ({ ...choice, label: `Move to ${choice.label}` })),
+      ...otherSteps(workflow, step).map((choice) => ({
+        ...choice,
+        label: `Move to ${choice.label}`,
+      })),
     ],
     onChange,
   });
@@ -68,14 +83,22 @@ function moveField(workflow, step, event, label) {
 /** @type {(workflow: Workflow, step: Step) => View} */
 function modeField(workflow, step) {
   const mode = actionOf(step, "on_enter", "set_session_mode")?.config?.mode ?? "";
-  const offered = profileNamed(pinnedProfile(workflow, step))?.agent.modes.map(({ id }) => id) ?? [];
+  const offered =
+    profileNamed(pinnedProfile(workflow, step))?.agent.modes.map(({ id }) => id) ?? [];
   return textField({
     label: "Permission mode",
     placeholder: "unchanged",
-    hint: offered.length ? `This agent has: ${offered.join(", ")}.` : "For an external agent that has modes.",
+    hint: offered.length
+      ? `This agent has: ${offered.join(", ")}.`
+      : "For an external agent that has modes.",
     value: mode,
     onInput: (text) =>
-      setAction(step, "on_enter", ["set_session_mode"], text ? { type: "set_session_mode", config: { mode: text } } : null),
+      setAction(
+        step,
+        "on_enter",
+        ["set_session_mode"],
+        text ? { type: "set_session_mode", config: { mode: text } } : null,
+      ),
   });
 }
 
@@ -91,9 +114,15 @@ function turnEnd(workflow, step) {
             label: "Wait for my approval first",
             checked: isGuarded || Boolean(move.config?.requires_approval),
             disabled: isGuarded,
-            onChange: (checked) => (move.config = { ...move.config, requires_approval: checked || undefined }),
+            onChange: (checked) =>
+              (move.config = { ...move.config, requires_approval: checked || undefined }),
           }),
-          flag(step, "auto_advance_requires_signal", "Only if the agent says it is done", "It must call step_complete, so a question keeps the task here."),
+          flag(
+            step,
+            "auto_advance_requires_signal",
+            "Only if the agent says it is done",
+            "It must call step_complete, so a question keeps the task here.",
+          ),
           flag(step, "cancel_triggers_turn_complete", "Also if I stop the turn"),
         ]
       : nothing,
@@ -130,7 +159,8 @@ function flow(workflow, step) {
       ${checkbox({
         label: "New tasks start here",
         checked: step === startStep(workflow),
-        onChange: (checked) => workflow.steps.forEach((each) => (each.is_start_step = checked && each === step)),
+        onChange: (checked) =>
+          workflow.steps.forEach((each) => (each.is_start_step = checked && each === step)),
       })}
       ${flag(step, "allow_manual_move", "Tasks can be moved here by hand")}
       ${step === workflow.steps.at(-1) ? flag(step, "complete_task_on_enter", "Tasks here are done") : nothing}
@@ -154,7 +184,13 @@ export const stepForm = (workflow, step) =>
         "As a task enters",
         action(step, "on_enter", "auto_start_agent", "Send the prompt"),
         action(step, "on_enter", "reset_agent_context", "Make the agent forget earlier messages"),
-        action(step, "on_enter", "enable_plan_mode", "Enter plan mode", "The agent reads, and changes no file."),
+        action(
+          step,
+          "on_enter",
+          "enable_plan_mode",
+          "Enter plan mode",
+          "The agent reads, and changes no file.",
+        ),
         modeField(workflow, step),
       )}
       ${group("Moving on", turnEnd(workflow, step))}

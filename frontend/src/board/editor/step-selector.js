@@ -12,12 +12,28 @@ import { targetOf } from "../steps.js";
 import { assign, same } from "./draft.js";
 
 const START = [
-  { value: "reuse", label: "Reuse an available session", description: "Pick up this profile's latest open conversation, if there is one." },
-  { value: "new", label: "Start a new session", description: "Begin with no history on every visit." },
+  {
+    value: "reuse",
+    label: "Reuse an available session",
+    description: "Pick up this profile's latest open conversation, if there is one.",
+  },
+  {
+    value: "new",
+    label: "Start a new session",
+    description: "Begin with no history on every visit.",
+  },
 ];
 const END = [
-  { value: "complete", label: "Complete the session", description: "If another session takes over, this one ends for good." },
-  { value: "park", label: "Park the session", description: "If another session takes over, this one rests until it is needed." },
+  {
+    value: "complete",
+    label: "Complete the session",
+    description: "If another session takes over, this one ends for good.",
+  },
+  {
+    value: "park",
+    label: "Park the session",
+    description: "If another session takes over, this one rests until it is needed.",
+  },
 ];
 const WORDS = { reuse: "Reuse", new: "New", complete: "Complete", park: "Park" };
 
@@ -26,16 +42,21 @@ const summary = (step) =>
   `${WORDS[step.profile_session_start_policy]} on start · ${WORDS[step.profile_session_end_policy]} on end`;
 
 /** @param {string} name */
-export const neutralAvatar = (name = "bot") => html`<span class="avatar neutral">${icon(name)}</span>`;
+export const neutralAvatar = (name = "bot") =>
+  html`<span class="avatar neutral">${icon(name)}</span>`;
 
 /** @type {(workflow: Workflow, step: Step) => [View, string]} */
 function worker(workflow, step) {
   if (step.session_target) {
     const target = targetOf(workflow, step);
-    return [neutralAvatar("link"), target ? `Session of ${target.name}` : "The task’s first session"];
+    return [
+      neutralAvatar("link"),
+      target ? `Session of ${target.name}` : "The task’s first session",
+    ];
   }
   if (step.profile) return [profileAvatar(step.profile), step.profile];
-  if (step.agent_profile) return [neutralAvatar("triangle-alert"), `${step.agent_profile.agent_name} (not mapped)`];
+  if (step.agent_profile)
+    return [neutralAvatar("triangle-alert"), `${step.agent_profile.agent_name} (not mapped)`];
   return [neutralAvatar(), "Workflow default"];
 }
 
@@ -67,7 +88,9 @@ function open(anchor, workflow, step) {
   function show(lifecycle) {
     shown.lifecycle = lifecycle;
     const selector = lifecycle ? ".lifecycle button" : ".lifecycle-row";
-    queueMicrotask(() => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus());
+    queueMicrotask(() =>
+      /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus(),
+    );
   }
 
   /** @param {() => void} close */
@@ -90,7 +113,9 @@ function open(anchor, workflow, step) {
       },
       footer: html`<button type="button" class="option lifecycle-row" @click=${() => show(true)}>
         ${icon("repeat")}
-        <span class="grow two-lines">Session lifecycle<span class="meta">${summary(step)}</span></span>
+        <span class="grow two-lines"
+          >Session lifecycle<span class="meta">${summary(step)}</span></span
+        >
         ${icon("chevron-right")}
       </button>`,
     });
@@ -102,7 +127,7 @@ function open(anchor, workflow, step) {
       choices,
       value: step[policy],
       onChange(value) {
-        step[policy] = value;
+        Object.assign(step, { [policy]: value });
         redraw();
       },
     });
@@ -119,5 +144,8 @@ function open(anchor, workflow, step) {
       </div>
     </div>`;
 
-  openPopover(anchor, { title: `Profile for ${step.name}`, view: (close) => (shown.lifecycle ? lifecycle() : profiles(close)) });
+  openPopover(anchor, {
+    title: `Profile for ${step.name}`,
+    view: (close) => (shown.lifecycle ? lifecycle() : profiles(close)),
+  });
 }

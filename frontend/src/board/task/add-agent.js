@@ -86,7 +86,8 @@ export async function openAddAgent({ task, workflow, step, sessions, shown }, ha
  * Without a session in the address, the view follows whichever is primary.
  * @type {(task: Task, session: {id: string, primary?: boolean}) => Promise<void>}
  */
-export const showSession = (task, session) => navigate(sessionAddress(task, session), { replace: true });
+export const showSession = (task, session) =>
+  navigate(sessionAddress(task, session), { replace: true });
 
 /** @type {(task: Task, session: {id: string, primary?: boolean}) => string} */
 export const sessionAddress = (task, { id, primary }) =>

@@ -38,8 +38,10 @@ async function merge(task, { commits, uncommitted }) {
 /** @param {Task} task */
 async function removeWorktree(task) {
   const result = await cleanUp(task);
-  if (result?.branch_kept) toast("Worktree removed. Its branch holds unmerged commits, so it stays.");
-  else if (result) toast(result.removed ? "Worktree removed" : "The repository is gone, so the files were kept.");
+  if (result?.branch_kept)
+    toast("Worktree removed. Its branch holds unmerged commits, so it stays.");
+  else if (result)
+    toast(result.removed ? "Worktree removed" : "The repository is gone, so the files were kept.");
 }
 
 /** @type {(task: Task, changes: Changes) => View} */
@@ -47,7 +49,10 @@ const toolbar = (task, changes) =>
   html`<div class="row wrap">
     <span class="row grow muted changes-summary">
       ${icon("git-branch")}
-      <span class="truncate">${plural(changes.total, "file")} and ${plural(changes.commits, "commit")} ahead of <code>${task.base_branch}</code></span>
+      <span class="truncate"
+        >${plural(changes.total, "file")} and ${plural(changes.commits, "commit")} ahead of
+        <code>${task.base_branch}</code></span
+      >
     </span>
     ${button({ label: "Remove worktree", kind: "ghost", onClick: () => removeWorktree(task) })}
     ${button({ label: "Merge", icon: "git-merge", disabled: !changes.commits && !changes.uncommitted, onClick: () => void merge(task, changes) })}
@@ -68,6 +73,8 @@ export const changesView = (task) =>
   loaded(ofTask(task.id, "/changes"), (/** @type {Changes} */ changes) => [
     task.worktree ? toolbar(task, changes) : nothing,
     changes.total
-      ? html`<div>${changedFiles(`task ${task.id}`, changes, ({ path }) => ofTask(task.id, `/diff${query({ path })}`))}</div>`
+      ? html`<div>
+          ${changedFiles(`task ${task.id}`, changes, ({ path }) => ofTask(task.id, `/diff${query({ path })}`))}
+        </div>`
       : noChanges(task),
   ]);

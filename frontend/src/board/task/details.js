@@ -27,7 +27,12 @@ export function editTask({ id, title, description }) {
     valid: () => Boolean(form.title.trim()),
     view: () => [
       textField({ label: "Title", value: form.title, onInput: (text) => (form.title = text) }),
-      textField({ label: "Description", rows: 10, value: form.description, onInput: (text) => (form.description = text) }),
+      textField({
+        label: "Description",
+        rows: 10,
+        value: form.description,
+        onInput: (text) => (form.description = text),
+      }),
     ],
     submit: () => api.patch(`/tasks/${id}`, form),
   });
@@ -57,7 +62,8 @@ const stepPicker = ({ task, workflow, step }) =>
 /** @type {(label: string, value: View, title?: string | null) => View} */
 const fact = (label, value, title) =>
   value && value !== nothing
-    ? html`<dt>${label}</dt><dd class="truncate" title=${title ?? nothing}>${value}</dd>`
+    ? html`<dt>${label}</dt>
+        <dd class="truncate" title=${title ?? nothing}>${value}</dd>`
     : nothing;
 
 /** @param {Subject} subject */
@@ -112,14 +118,28 @@ function approvalActions({ task, workflow, step }) {
 export function holdNotice(subject) {
   const { task, workflow, step } = subject;
   if (task.archived_at)
-    return notice({ icon: "archive", text: "This task is archived.", action: button({ label: "Restore", small: true, onClick: () => post(task, "restore") }) });
+    return notice({
+      icon: "archive",
+      text: "This task is archived.",
+      action: button({ label: "Restore", small: true, onClick: () => post(task, "restore") }),
+    });
   if (!task.hold)
-    return task.queued ? notice({ icon: "clock", text: `Queued: “${step.name}” is at its limit of ${step.wip_limit}. Messages wait too.` }) : nothing;
+    return task.queued
+      ? notice({
+          icon: "clock",
+          text: `Queued: “${step.name}” is at its limit of ${step.wip_limit}. Messages wait too.`,
+        })
+      : nothing;
   const actions = awaitsApproval(task)
     ? approvalActions(subject)
     : task.hold.kind === "unbound"
       ? button({ label: "Map a profile", small: true, href: pathTo("board", workflow.id, "edit") })
-      : button({ label: "Retry", icon: "refresh-cw", small: true, onClick: () => post(task, "start") });
+      : button({
+          label: "Retry",
+          icon: "refresh-cw",
+          small: true,
+          onClick: () => post(task, "start"),
+        });
   return notice({
     kind: awaitsApproval(task) ? "warning" : "danger",
     icon: awaitsApproval(task) ? "flag" : undefined,

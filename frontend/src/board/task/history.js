@@ -26,10 +26,19 @@ const queuedNote = ({ queued }) => (queued ? ", and queued" : "");
 /** @type {Record<string, [string, (detail: Detail) => View]>} */
 const KINDS = {
   created: ["circle-plus", (d) => html`Created in ${strong(d.step)}${queuedNote(d)}`],
-  moved: ["arrow-right", (d) => html`Moved from ${d.source} to ${strong(d.step)} ${MOVERS[d.by]}${queuedNote(d)}`],
+  moved: [
+    "arrow-right",
+    (d) => html`Moved from ${d.source} to ${strong(d.step)} ${MOVERS[d.by]}${queuedNote(d)}`,
+  ],
   admitted: ["log-in", (d) => html`Admitted to ${strong(d.step)}`],
   completed: ["circle-check", (d) => html`${strong(d.profile)} completed ${d.step}`],
-  launched: ["user-plus", (d) => (d.handoff_from ? html`Handed off from ${d.handoff_from} to ${strong(d.profile)}` : html`Added ${strong(d.profile)}`)],
+  launched: [
+    "user-plus",
+    (d) =>
+      d.handoff_from
+        ? html`Handed off from ${d.handoff_from} to ${strong(d.profile)}`
+        : html`Added ${strong(d.profile)}`,
+  ],
   promoted: ["star", (d) => html`Made ${strong(d.profile)} primary`],
   ended: ["circle-stop", (d) => html`Ended a session of ${strong(d.profile)}`],
   approved: ["check", (d) => html`You approved ${strong(d.step)}`],
@@ -40,7 +49,10 @@ const KINDS = {
   worktree: ["git-branch", (d) => html`Got a worktree on <code>${d.branch}</code>`],
   committed: ["git-commit-horizontal", (d) => html`Committed <code>${d.commit.slice(0, 8)}</code>`],
   merged: ["git-merge", (d) => html`Merged into <code>${d.branch}</code>`],
-  cleaned: ["folder", (d) => html`Worktree removed${d.branch ? html`; <code>${d.branch}</code> was kept` : ""}`],
+  cleaned: [
+    "folder",
+    (d) => html`Worktree removed${d.branch ? html`; <code>${d.branch}</code> was kept` : ""}`,
+  ],
   archived: ["archive", (d) => (d.by === "age" ? "Archived after lying idle" : "Archived")],
   restored: ["archive-restore", () => "Restored"],
 };
@@ -52,7 +64,10 @@ function entryView({ kind, detail, created_at }) {
   return html`<li>
     <span class="timeline-mark ${kind === "failure" ? "danger-text" : "muted"}">${icon(name)}</span>
     <div class="grow">
-      <p>${sentence(detail)} <span class="meta" title=${dateTime(created_at)}>· ${relativeTime(created_at)}</span></p>
+      <p>
+        ${sentence(detail)}
+        <span class="meta" title=${dateTime(created_at)}>· ${relativeTime(created_at)}</span>
+      </p>
       ${notes.map((note) => (note ? html`<p class="timeline-note">${note}</p>` : nothing))}
     </div>
   </li>`;
@@ -60,6 +75,15 @@ function entryView({ kind, detail, created_at }) {
 
 /** @param {Task} task */
 export function historyView({ id }) {
-  const { first, items, more } = pages(`history ${id}`, "entries", (cursor) => ofTask(id, `/history${query({ cursor })}`));
-  return loaded(first, () => html`<ol class="timeline">${items.map(entryView)}</ol>${more}`);
+  const { first, items, more } = pages(`history ${id}`, "entries", (cursor) =>
+    ofTask(id, `/history${query({ cursor })}`),
+  );
+  return loaded(
+    first,
+    () =>
+      html`<ol class="timeline">
+          ${items.map(entryView)}
+        </ol>
+        ${more}`,
+  );
 }

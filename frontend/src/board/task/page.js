@@ -47,7 +47,10 @@ export function taskPage(taskId, address) {
   const isGone = source.error instanceof ApiError && source.error.status === 404;
   if (isGone || !(task && workflow && step && listing.data)) {
     const failed = [source, listing, flow].find((each) => each?.error);
-    const missing = emptyState({ icon: "trash", text: "This task does not exist, or was deleted." });
+    const missing = emptyState({
+      icon: "trash",
+      text: "This task does not exist, or was deleted.",
+    });
     return page(
       { title: task?.title ?? "Task", back: pathTo("board") },
       isGone ? missing : failed ? errorState(failed.error, failed.reload) : loadingState(),
@@ -87,7 +90,12 @@ function actions(subject) {
       : nothing,
     menuButton("Task actions", () => [
       { label: "Edit task", icon: "pencil", run: () => editTask(task) },
-      isActive && autoStarts(step) && { label: `Run ${step.name} again`, icon: "play", run: () => post(task, "start") },
+      isActive &&
+        autoStarts(step) && {
+          label: `Run ${step.name} again`,
+          icon: "play",
+          run: () => post(task, "start"),
+        },
       ...(isActive && state.phone ? moveItems(workflow, task, move) : []),
       "divider",
       ...removalItems(task, () => navigate(pathTo("board", workflow.id), { replace: true })),
@@ -108,7 +116,9 @@ function main(subject, address) {
   /** @type {(label: string, name?: string) => {label: string, href: string, current: boolean}} */
   const link = (label, name) => ({
     label,
-    href: pathTo("board", "task", task.id) + query({ session: address.get("session"), tab: name?.toLowerCase() }),
+    href:
+      pathTo("board", "task", task.id) +
+      query({ session: address.get("session"), tab: name?.toLowerCase() }),
     current: name === current,
   });
   return html`${tabs("Task", [link("Conversation"), ...Object.keys(panels).map((name) => link(name, name))])}
@@ -125,7 +135,8 @@ function main(subject, address) {
 /** @param {Subject} subject */
 function talk(subject) {
   const { task, step, shown } = subject;
-  if (shown) return conversation(shown.id, { onRedirect: (id) => showSession(task, { id, primary: true }) });
+  if (shown)
+    return conversation(shown.id, { onRedirect: (id) => showSession(task, { id, primary: true }) });
   const canStart = !(task.archived_at || task.queued || task.hold);
   return emptyState({
     icon: "bot",
@@ -133,7 +144,14 @@ function talk(subject) {
     text: isGate(step)
       ? `Tasks rest in “${step.name}”. Move this one on, or add an agent to work on it here.`
       : `Its conversation shows here once “${step.name}” starts.`,
-    action: canStart ? button({ label: "Start an agent", icon: "play", kind: "primary", onClick: () => void openAddAgent(subject) }) : undefined,
+    action: canStart
+      ? button({
+          label: "Start an agent",
+          icon: "play",
+          kind: "primary",
+          onClick: () => void openAddAgent(subject),
+        })
+      : undefined,
   });
 }
 
@@ -141,6 +159,13 @@ function talk(subject) {
 const aside = (subject) =>
   html`<aside class="task-aside stack" aria-label="Details">
     ${facts(subject)}
-    ${subject.sessions.length ? html`<section class="stack tight"><h2>Sessions</h2>${sessionList(subject)}</section>` : nothing}
+    ${
+      subject.sessions.length
+        ? html`<section class="stack tight">
+            <h2>Sessions</h2>
+            ${sessionList(subject)}
+          </section>`
+        : nothing
+    }
     ${description(subject.task)}
   </aside>`;

@@ -32,7 +32,10 @@ const chooseHeir = (subject, from, anchor) =>
     const compatible = compatibleProfiles();
     return {
       label: "Search profiles",
-      items: profileItems(null, state.profiles.filter(({ name }) => compatible.includes(name))),
+      items: profileItems(
+        null,
+        state.profiles.filter(({ name }) => compatible.includes(name)),
+      ),
       onPick: (to) => void openAddAgent(subject, { from, to }),
     };
   });
@@ -40,7 +43,14 @@ const chooseHeir = (subject, from, anchor) =>
 /** @type {(task: Task, session: TaskSession) => Promise<void>} */
 async function end(task, session) {
   const text = "Its agent stops, and it takes no more messages. You can still read it.";
-  if (await confirm({ title: `End this session of ${session.profile}?`, text, action: "End session", danger: true }))
+  if (
+    await confirm({
+      title: `End this session of ${session.profile}?`,
+      text,
+      action: "End session",
+      danger: true,
+    })
+  )
     await post(task, `sessions/${session.id}/end`);
 }
 
@@ -52,13 +62,27 @@ function sessionMenu(subject, session) {
   /** @param {HTMLElement} anchor */
   const open = (anchor) =>
     openMenu(anchor, `Session of ${session.profile}`, [
-      { label: "Hand off to…", icon: "arrow-right-left", run: () => chooseHeir(subject, session, anchor) },
+      {
+        label: "Hand off to…",
+        icon: "arrow-right-left",
+        run: () => chooseHeir(subject, session, anchor),
+      },
       isOpen && !session.primary && { label: "Make primary", icon: "star", run: promote },
-      isOpen && { label: "End session", icon: "circle-stop", danger: true, run: () => end(task, session) },
+      isOpen && {
+        label: "End session",
+        icon: "circle-stop",
+        danger: true,
+        run: () => end(task, session),
+      },
     ]);
   return task.archived_at
     ? nothing
-    : button({ label: `Session actions for ${session.profile}`, icon: "ellipsis", iconOnly: true, onClick: open });
+    : button({
+        label: `Session actions for ${session.profile}`,
+        icon: "ellipsis",
+        iconOnly: true,
+        onClick: open,
+      });
 }
 
 /** @param {Subject} subject */
@@ -116,7 +140,9 @@ export function sessionPicker(subject) {
       label: "Sessions",
       testid: "session-picker",
       content: shown
-        ? html`${namedProfile(shown.profile)}<span class="option-detail truncate">${status(shown)}</span>
+        ? html`${namedProfile(shown.profile)}<span class="option-detail truncate"
+              >${status(shown)}</span
+            >
             ${sessions.length > 1 ? badge(`${sessions.indexOf(shown) + 1} of ${sessions.length}`) : nothing}`
         : html`<span class="muted">No sessions yet</span>`,
       onClick: open,
