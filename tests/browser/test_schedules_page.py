@@ -21,7 +21,7 @@ def test_a_schedule_is_created_run_paused_edited_and_deleted(tab, make_profile):
     tab.see("Completed", ".list")
     tab.check_accessibility()
     tab.screenshot("schedule")
-    tab.click("Actions for")
+    tab.click("Actions for", ".page-actions button")
     tab.click("Pause")
     tab.see("None while paused")
 
@@ -34,7 +34,7 @@ def test_a_schedule_is_created_run_paused_edited_and_deleted(tab, make_profile):
     tab.click("Save")
     tab.see("At 07:30 on Friday", "dl")
 
-    tab.click("Actions for")
+    tab.click("Actions for", ".page-actions button")
     tab.click("Delete")
     tab.see("will not run again")
     tab.click("Delete")

@@ -2,6 +2,7 @@
 
 import { api } from "../api.js";
 import { navigate, pathTo, pathUnder } from "../router.js";
+import { state } from "../store.js";
 import { confirm } from "../ui/dialog.js";
 import { menuButton } from "../ui/menu.js";
 import { toast } from "../ui/toast.js";
@@ -10,6 +11,7 @@ import { editSchedule } from "./form.js";
 /** @param {Schedule} job */
 export async function runNow(job) {
   const { session_id } = await api.post(`/schedules/${job.id}/run`);
+  if (state.route.rest[0] === job.id) return; // Its history is on show, and gains a row.
   const open = () => navigate(pathUnder(job.profile, "s", session_id));
   toast(`Started ${job.name}`, { action: { label: "Open", run: open } });
 }
