@@ -91,4 +91,6 @@ def test_a_session_list_is_read_in_index_order_without_sorting(traced, query):
     steps = [step for sql, plan in traced.plans().items() if "pinned" in sql for step in plan]
     assert any("(pinned,updated_at,id)<" in step for step in steps)
     assert [step for step in steps if step.startswith(("SCAN", "USE TEMP B-TREE"))] == []
-    assert all(("project_id=?" in step) == ("project" in query) for step in steps if "SEARCH" in step)
+    assert all(
+        ("project_id=?" in step) == ("project" in query) for step in steps if "SEARCH" in step
+    )

@@ -56,9 +56,11 @@ class Inbox:
         row = self._db.read().execute("SELECT count(*) FROM inbox WHERE decision IS NULL")
         return int(row.fetchone()[0])
 
-    def page(self, limit: int = 50, cursor: str | None = None, session_id: str | None = None) -> InboxPage:
+    def page(
+        self, limit: int = 50, cursor: str | None = None, session_id: str | None = None
+    ) -> InboxPage:
         """Newest first."""
-        moment, item_id = decode_cursor(cursor, 2) if cursor else (float("inf"), "")
+        moment, item_id = decode_cursor(cursor, 2) if cursor else (2**62, "")
         of_session = "AND session_id = :session" if session_id else ""
         rows = self._db.read().execute(
             "SELECT * FROM inbox WHERE decision IS NULL AND (created_at, id) < (:moment, :id)"

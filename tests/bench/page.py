@@ -1,0 +1,140 @@
+"""The page in headless Chromium."""
+
+import itertools
+import time
+
+from tests.bench import board
+from tests.bench.measure import best_median, row, timed_row
+from tests.browser.conftest import start_chromium
+from tests.browser.tab import Tab
+
+ROW, MESSAGE, CARD = (f"[data-testid={name}]" for name in ("session-row", "message", "task-card"))
+
+# Runs before the page's own scripts.
+WATCH = """
+window.longTasks = [];
+new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
+  .observe({type: "longtask"});
+window.painted = (isThere) => new Promise((resolve) => {
+  const check = () => isThere() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
+  requestAnimationFrame(check);
+});
+window.shown = (id) => painted(() => document.querySelector(`[data-testid=${id}]`));
+window.firstShown = Object.fromEntries(["session-row", "task-card"].map((id) => [id, shown(id)]));
+"""
+TRANSFERRED = """
+return [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
+  .filter((entry) => entry.transferSize).map((entry) => [entry.name, entry.transferSize]);
+"""
+SWITCH = """
+const [option, done] = arguments;
+const rows = () => [...document.querySelectorAll("[data-testid=session-row]")].map((row) => row.dataset.id).join();
+const before = rows();
+performance.clearResourceTimings();
+const began = performance.now();
+option.click();
+painted(() => rows() && rows() !== before).then((time) => done(time - began));
+"""
+SCROLL = """
+const [selector, step, done] = arguments;
+let box = document.querySelector(selector);
+while (box.scrollHeight <= box.clientHeight || !/auto|scroll/.test(getComputedStyle(box).overflowY)) box = box.parentElement;
+let still = 0;
+(function scroll() {
+  const before = box.scrollTop;
+  box.scrollTop += step;
+  still = Math.abs(box.scrollTop - before) < 1 ? still + 1 : 0;
+  still > 60 ? done() : requestAnimationFrame(scroll);
+})();
+"""
+SECTION = """## Part {n}
+
+Some **words** about `code`, and more of them so that this reads as a paragraph of an answer.
+
+```python
+def part_{n}(rows):
+    total = sum(row.amount for row in rows if row.kind == "sale")
+    return round(total * {n}, 2)
+```
+
+"""
+
+
+def run(server):
+    api = server.main
+    workflows = {tasks: board.filled(api, tasks)[0]["id"] for tasks in (10, 1000)}
+    with start_chromium() as driver:
+        driver.set_script_timeout(600)
+        tab = Tab(driver, "desktop")
+        tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
+        loading(tab, api)
+        switching(tab, itertools.cycle(["p1", "p2"]))
+        streaming(tab, api)
+        tab.open(api, f"/s/{server.manifest['long_id']}")
+        scrolling(tab, "2,000 messages", MESSAGE, -600)
+        tab.click_on("[data-testid=scope-toggle]")
+        if server.manifest["sessions"] <= 10_000:
+            scrolling(tab, "every session in the sidebar", ROW, 600)
+        for tasks, workflow in workflows.items():
+            opened = best_median(lambda w=workflow: load(tab, api, f"/board/{w}", "task-card"), 5)
+            timed_row(f"Page load to a board of {tasks:,} tasks", opened)
+        scrolling(tab, "a column of that board", CARD, 300)
+
+
+def load(tab, api, path="", testid="session-row"):
+    tab.driver.get("about:blank")
+    tab.open(api, path)
+    return tab.driver.execute_async_script(f"firstShown['{testid}'].then(arguments[0])")
+
+
+def loading(tab, api):
+    def first_visit():
+        tab.devtools("Network.clearBrowserCache")
+        return load(tab, api)
+
+    timed_row("Page load to usable sidebar, first visit", best_median(first_visit, 5))
+    time.sleep(2)  # Counts what the page fetches when idle, too.
+    row(
+        "On the wire, first visit", f"{sum(size for _, size in tab.run(TRANSFERRED)) / 1000:.0f} kB"
+    )
+    timed_row("Page load to usable sidebar, later visits", best_median(lambda: load(tab, api), 9))
+    fetched = [name for name, _ in tab.run(TRANSFERRED) if name.endswith((".js", ".css"))]
+    row("Scripts and styles fetched on a later visit", len(fetched))
+
+
+def switching(tab, names):
+    def switch():
+        tab.click_on("[data-testid=profile-switcher]")
+        option = tab.find(f"[data-testid=profile-option][data-name={next(names)}]")
+        time.sleep(0.2)
+        return tab.driver.execute_async_script(SWITCH, option)
+
+    timed_row("Profile click to painted list", best_median(switch, 9))
+    row("Requests for that", sum("/api/" in name for name, _ in tab.run(TRANSFERRED)[1:]))
+
+
+def streaming(tab, api):
+    session = api.new_session(title="Streaming")
+    answer = "".join(SECTION.format(n=n) for n in range(20_000 // len(SECTION.split()) + 1))
+    tab.open(api, f"/s/{session['id']}")
+    composer = tab.testid("composer")
+    tab.run("longTasks.length = 0")
+    run_id = api.send(session, f"[gap=1] [say={answer}]")
+    while api.get(f"/runs/{run_id}")["ended_at"] is None:
+        composer.send_keys("typing ")
+        time.sleep(0.5)
+    time.sleep(1)
+    long_tasks(tab, "while typing under a 20,000-token answer with code")
+
+
+def scrolling(tab, what, selector, step):
+    tab.find(selector)
+    time.sleep(1)
+    tab.run("longTasks.length = 0")
+    tab.driver.execute_async_script(SCROLL, selector, step)
+    long_tasks(tab, f"scrolling {what}")
+
+
+def long_tasks(tab, when):
+    tasks = tab.run("return longTasks")
+    row(f"Tasks over 50 ms {when}", f"{len(tasks)}, longest {max(tasks):.0f} ms" if tasks else 0)

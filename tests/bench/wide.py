@@ -1,0 +1,119 @@
+"""Other routes and commands, on small and large inputs."""
+
+import json
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+from tests.bench import history
+from tests.bench.measure import median, once, row, timed_row
+from tests.support.client import Client
+from tests.support.server import Provider, Server, add_profile
+from tests.support.waiting import until
+
+
+def run(server):
+    for part in (profiles, models, files, tool_result, usage, archives, commands):
+        part(server)
+
+
+def reads(api, what, *paths):
+    for path in paths:
+        shown = path.split("?")[0].split("/")[-1]
+        timed_row(f"`{shown}`, {what}", median(lambda path=path: api.get(path), 9))
+
+
+def profiles(server):
+    api = server.main
+    reads(api, "5 profiles", "/profiles", "/workspaces", "/memory", "/skills", "/schedules")
+    added = [add_profile(server, server.provider) for _ in range(195)]
+    reads(api, "200 profiles", "/profiles")
+    timed_row("Switch, 200 profiles", median(lambda: api.post("/profile/switch", name="p1"), 9))
+    timed_row("Save a profile", median(lambda: api.patch("/profiles/p2", hue=10), 9))
+    for profile in added:
+        api.delete(f"/profiles/{profile.name}")
+
+
+def models(server):
+    provider = Provider("--models", ",".join(f"vendor/model-{n}" for n in range(500)))
+    try:
+        api = add_profile(server, provider)
+        until(lambda: len(api.get("/models")["models"]) > 500)
+        reads(api, "500 models", "/models")
+        timed_row("Switch, 500 models", median(lambda: api.post("/profile/switch", name=api.name)))
+    finally:
+        provider.stop()
+
+
+def turn(api, tool, **arguments):
+    directive = f"[tool={tool} {json.dumps(arguments)}] [say=Done]"
+    return median(lambda: api.ask(api.new_session(title="t"), directive), 3)
+
+
+def files(server):
+    for count in (100, 100_000):
+        api = add_profile(server, server.provider)
+        for number in range(count):
+            folder = api.workspace / f"folder{number // 1000}"
+            folder.mkdir(exist_ok=True)
+            (folder / f"file{number}.txt").write_text(f"line {number}\n")
+        git = "git -c user.name=b -c user.email=b@example.com -c gc.auto=0"
+        script = f"git init -q && git add . && {git} commit -qm b && echo x > folder0/file0.txt"
+        subprocess.run(script, shell=True, cwd=api.workspace, check=True)
+        session, what = f"/sessions/{api.new_session()['id']}", f"{count:,} files"
+        reads(api, what, f"{session}/files?path=folder0", f"{session}/changes")
+        timed_row(f"A turn with `search`, {what}", turn(api, "search", pattern="line 99$"))
+        timed_row(f"A turn with `list_files`, {what}", turn(api, "list_files", glob="file99.txt"))
+
+
+def tool_result(server):
+    api = add_profile(server, server.provider, config={"tool_approval": "auto"})
+    for size, count in (("5 kB", 5_000), ("5 MB", 5_000_000)):
+        timed_row(
+            f"A turn with {size} of output", turn(api, "shell", command=f"yes | head -c {count}")
+        )
+
+
+def usage(server):
+    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+        db.executemany(
+            "INSERT INTO usage VALUES ('p1', date('now', -? || ' days'), ?, ?, 900, 90, 0.01, 0, 3)",
+            [(n // 30, f"session{n}", f"model{n % 4}") for n in range(365 * 30)],
+        )
+    api = Client(server, "p1")
+    for days in (30, 365):
+        reads(api, f"{days} days of 30 sessions", f"/usage?days={days}")
+
+
+def archives(server):
+    api, long = server.main, server.manifest["long_id"]
+    for form in ("markdown", "json"):
+        export = median(lambda f=form: api.request("GET", f"/sessions/{long}/export?format={f}"), 3)
+        timed_row(f"Export 2,000 messages as {form}", export)
+    count = server.manifest["counts"]["p1"]
+    exporting = once(lambda: api.request("GET", "/profiles/p1/export").raise_for_status())
+    timed_row(f"Export a profile of {count:,} sessions", exporting)
+    timed_row(
+        "`hatstand backup`", once(lambda: server.run("backup", server.root / "b", check=True))
+    )
+    timed_row("Erase that profile", once(lambda: server.run("erase", "p1", "--yes", check=True)))
+
+
+def commands(server):
+    for arguments in (["--help"], ["token"], ["doctor"], ["ask", "-p", "p2", "hello"]):
+        took = median(lambda a=arguments: server.run(*a, stdin=subprocess.DEVNULL), 3)
+        timed_row(f"`hatstand {arguments[0]}`", took)
+    source, peak = history.source(server.manifest["sessions"])[0], [0]
+    with tempfile.TemporaryDirectory(dir=history.CACHE) as root:
+        empty = Server(Path(root))
+
+        def importing():
+            command = [*empty.command, "import", "hermes", source]
+            process = psutil.Popen(command, env=empty.env, stdout=subprocess.DEVNULL)
+            until(lambda: peak.append(process.memory_info().rss) or process.poll() == 0, 3600)
+
+        row("`hatstand import hermes`", f"{once(importing) / 1000:.0f} s, {max(peak) >> 20} MiB")

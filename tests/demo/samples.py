@@ -1,0 +1,111 @@
+"""Fills a server with sample data, by using it."""
+
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from tests.demo.script import MODEL, PROJECT
+from tests.support.server import add_profile
+from tests.support.waiting import until
+
+HUES = {"default": 255, "work": 275, "home": 150, "client": 45}
+CHATS = {
+    "work": [
+        "Stand-up update",
+        "Why the nightly export is slow",
+        "Release notes for 2.4",
+        "Index for the refunds report",
+        "On-call handover",
+        "Retry rules for webhooks",
+        "Upgrade plan for the database",
+    ],
+    "home": ["Meals for the week", "Train route to Lisbon", "When to prune the apple tree"],
+    "client": ["Status report for the quarter", "Questions about the contract", "Budget forecast"],
+}
+# Each task, and the step that it is put in. Agents carry it on from Plan.
+TASKS = {
+    "Send reminders for overdue invoices": "Backlog",
+    "Export invoices as CSV": "Backlog",
+    "Support a second tax rate": "Backlog",
+    "Document how totals are rounded": "Plan",
+    "Reject negative quantities": "Plan",
+    "Show the currency on totals": "Done",
+}
+
+
+def fill(server, provider):
+    """Returns a client for each profile, by name."""
+    people = {name: _profile(server, provider, name) for name in HUES}
+    work, client = people["work"], people["client"]
+    _repository(work.workspace)
+    with ThreadPoolExecutor(8) as pool:
+        chats = [(people[name], title) for name, titles in CHATS.items() for title in titles]
+        list(pool.map(lambda chat: _chat(*chat), chats))
+    _spread_over_days(server)
+    work.post(
+        "/schedules",
+        name="Morning briefing",
+        prompt="Sum up what changed in this folder since yesterday.",
+        timing={"kind": "cron", "expr": "0 8 * * 1-5"},
+    )
+    _board(people)
+    client.send(client.new_session(title="Room for the archive"), "How much disk space is this?")
+    work.fix = work.new_session(title="Fix the invoice rounding")
+    run = work.send(work.fix, "Fix the failing test in this folder.")
+
+    def approved_to_the_end():
+        for item in work.inbox(work.fix, "approval"):
+            work.post(f"/approvals/{item['id']}", decision="allow")
+        return work.get(f"/runs/{run}")["ended_at"]
+
+    until(approved_to_the_end)
+    return people
+
+
+def _profile(server, provider, name):
+    config = {
+        "model": {"default": MODEL, "provider": "custom", "base_url": provider.base_url(name)},
+        "hue": HUES[name],
+        "tool_approval": "auto" if name == "work" else "ask",
+    }
+    files = {
+        "SOUL.md": f"You are the assistant of the {name} profile. Be brief and exact.\n",
+        "memories/USER.md": "Prefers short answers with the figures first.\n",
+        "skills/status-report/SKILL.md": "---\nname: status-report\n"
+        "description: Write a one-page status report.\n---\n\nLead with what changed.\n",
+    }
+    return add_profile(server, provider, name, config, files=files)
+
+
+def _repository(folder):
+    for name, text in PROJECT.items():
+        (folder / name).write_text(text)
+    git = ["git", "-c", "user.name=Demo", "-c", "user.email=demo@example.com"]
+    for command in ("init -b main", "add .", "commit --no-gpg-sign -m Begin"):
+        subprocess.run([*git, *command.split()], cwd=folder, check=True, capture_output=True)
+
+
+def _chat(person, title):
+    person.ask(person.new_session(title=title), title)
+
+
+def _spread_over_days(server):
+    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+        db.execute("UPDATE sessions SET updated_at = updated_at - rowid / 3 * 86400")
+        db.execute(
+            "UPDATE usage SET day = date(day, -(SELECT rowid / 3 FROM sessions"
+            " WHERE id = session_id) || ' days')"
+        )
+
+
+def _board(people):
+    work = people["work"]
+    roles = {"Planner": "default", "Builder": "work", "Reviewer": "client"}
+    work.board = work.post("/workflow-templates/plan-build-review", roles=roles)
+    steps = {step["name"]: step["id"] for step in work.board["steps"]}
+    for title, step in TASKS.items():
+        task = work.post(
+            "/tasks", title=title, workflow_id=work.board["id"], repository=str(work.workspace)
+        )
+        work.post(f"/tasks/{task['id']}/move", step_id=steps[step])
