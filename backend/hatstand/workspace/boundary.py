@@ -74,7 +74,8 @@ class Boundary:
         if self.user_home.is_relative_to(folder):
             hidden.update(real(entry) for entry in self.user_home.glob(".*"))
             hidden.update(self.user_home.glob("Library"))
-        return {path for path in hidden if path != folder and path.is_relative_to(folder)}
+        inside = os.path.join(folder, "")  # noqa: PTH118 - strings are far quicker to compare.
+        return {path for path in hidden if path != folder and str(path).startswith(inside)}
 
     @cached_property
     def _hidden_names(self) -> tuple[str, ...]:

@@ -50,18 +50,27 @@ def open_folder(boundary: Boundary, folder: Path, *, create: bool = False) -> It
         os.close(descriptor)
 
 
-def open_in(folder: int, name: str) -> BinaryIO:
-    descriptor = os.open(name, FILE, dir_fd=folder)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
-        raise Invalid(f"{name} is not a file.", "path")
-    return os.fdopen(descriptor, "rb")
-
-
 def open_file(boundary: Boundary, path: str) -> BinaryIO:
     target = _locate_file(boundary, path)
     with explained(path), open_folder(boundary, target.parent) as folder:
-        return open_in(folder, target.name)
+        descriptor = os.open(target.name, FILE, dir_fd=folder)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise Invalid(f"{path} is not a file.", "path")
+    return os.fdopen(descriptor, "rb")
+
+
+def read_in(folder: int, name: str, limit: int) -> bytes:
+    """The start of a file met on a walk, or nothing if it is no readable file."""
+    with suppress(OSError):
+        descriptor = os.open(name, FILE, dir_fd=folder)
+        try:
+            status = os.fstat(descriptor)
+            if stat.S_ISREG(status.st_mode):
+                return os.read(descriptor, min(status.st_size, limit))
+        finally:
+            os.close(descriptor)
+    return b""
 
 
 def as_text(content: bytes) -> str | None:
@@ -144,8 +153,8 @@ def _is_walked(boundary: Boundary, rules: list[tuple[str, "GitIgnoreSpec"]], nam
 def _rules_in(folder: int, prefix: str) -> list[tuple[str, "GitIgnoreSpec"]]:
     from pathspec import GitIgnoreSpec
 
-    with suppress(OSError, Invalid, ValueError), open_in(folder, ".gitignore") as file:
-        lines = (as_text(file.read(2**18)) or "").splitlines()
+    lines = (as_text(read_in(folder, ".gitignore", 2**18)) or "").splitlines()
+    with suppress(ValueError):
         return [(prefix, GitIgnoreSpec.from_lines(lines))]
     return []
 

@@ -4,7 +4,6 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 import regex
@@ -66,11 +65,8 @@ def search(bench: Bench, arguments: Search) -> Action:
             yield from _matches(bench, pattern, boundary.name_of(target), content)
             return
         for name, folder in _matching(boundary, arguments.path, arguments.glob):
-            content = b""
-            if name:
-                with suppress(OSError, Invalid), files.open_in(folder, name.split("/")[-1]) as file:
-                    content = file.read(MAX_SEARCHED_BYTES)
-            yield from _matches(bench, pattern, name or "", content)
+            if name and (content := files.read_in(folder, name.split("/")[-1], MAX_SEARCHED_BYTES)):
+                yield from _matches(bench, pattern, name, content)
             yield None
 
     return _gathering(bench, lines, MAX_MATCHES)
