@@ -72,6 +72,9 @@ def test_a_task_is_created_moved_by_menu_followed_live_and_approved(tab, work, h
     tab.click("Create task")
     tab.click("Actions for <b>Ship</b> it")
     tab.click("Move to Build")
+    if tab.is_phone:
+        tab.until(lambda: tab.all(f"{column('Gate')} {CARD}"))
+        tab.click("Gate", ".board-jumps button")
     tab.see("Waits for you", column("Gate"))
     assert home.name in tab.text(CARD)
     assert "tokens" in tab.text(CARD)
