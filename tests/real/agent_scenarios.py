@@ -90,6 +90,7 @@ def descendants(server):
 @each_agent
 def test_a_turn_uses_the_profiles_key_persona_and_model(real, provider, agent):
     profile = real(agent, files={"SOUL.md": "You love plums."})
+    until(lambda: "fake-large" in [model["id"] for model in profile.get("/models")["models"]])
     session = profile.new_session()
     assert answer(profile, session, "[say=Good morning]")["text"] == "Good morning"
     request = last_turn(provider, profile)
