@@ -26,6 +26,7 @@ interface Profile {
   logo: string;
   agent: AgentInfo;
   default_model: string | null;
+  default_provider: string | null;
   default_workspace: string | null;
   ready: boolean;
   problem: string | null;
@@ -39,6 +40,7 @@ interface Model {
 }
 
 interface Workspace {
+  exists: boolean;
   path: string;
   name: string;
 }

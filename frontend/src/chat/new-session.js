@@ -60,7 +60,7 @@ function nextSession() {
     profile,
     session: null,
     model: model ?? profile.default_model,
-    provider,
+    provider: model ? provider : profile.default_provider,
     workspace: workspace ?? profile.default_workspace,
     plan_mode,
     mode,

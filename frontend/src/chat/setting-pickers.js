@@ -9,6 +9,7 @@ import { remote } from "../remote.js";
 import { state } from "../store.js";
 import { hasLogo, icon, logo } from "../ui/icon.js";
 import { openPicker, optionButton } from "../ui/picker.js";
+import { badge } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 
 /** @import { Subject } from "./composer.js" */
@@ -152,7 +153,8 @@ export function workspacePicker(subject) {
       label: "Search workspaces, or type a path",
       items: listOf(subject, "workspaces")
         .toSorted((a, b) => isLast(b) - isLast(a))
-        .map(({ path, name }) => ({
+        .map(({ path, name, exists }) => ({
+          trail: exists ? nothing : badge("missing", { kind: "warning" }),
           label: name,
           value: { path },
           keywords: path,

@@ -1,4 +1,4 @@
-import { html } from "lit-html";
+import { html, nothing } from "lit-html";
 import { query } from "../api.js";
 import { remote } from "../remote.js";
 import { observed } from "../store.js";
@@ -13,11 +13,14 @@ import { pickerList } from "../ui/picker.js";
  * @returns {Promise<string | undefined>}
  */
 export function chooseFolder({ start, profile, title = "Choose a folder" } = {}) {
-  const browser = observed({ path: start ?? "" });
+  const browser = observed({ path: start ?? "", hidden: false });
 
   /** @param {(path?: string) => void} close */
   function view(close) {
-    const { data, error } = remote(`/folders${query({ path: browser.path })}`, { profile });
+    const { data, error } = remote(
+      `/folders${query({ path: browser.path, hidden: browser.hidden })}`,
+      { profile },
+    );
     /** @type {Workspace[]} */
     const folders = data?.folders ?? [];
     const upward = data?.parent ?? (error ? "" : null);
@@ -30,6 +33,7 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
           onClick: () => (browser.path = upward),
         })}
         <span class="mono grow">${data?.path ?? browser.path}</span>
+        ${button({ label: "Show hidden folders", icon: "eye", iconOnly: true, pressed: browser.hidden, onClick: () => (browser.hidden = !browser.hidden) })}
       </div>
       ${pickerList({
         label: "Filter, or type a path",
@@ -46,6 +50,7 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
         empty: error?.message ?? (data ? "No folders here." : ""),
         onPick: (path) => (browser.path = path),
         footer: html`<div class="dialog-actions">
+          ${data?.truncated ? html`<p class="meta grow">Not all folders are listed. Type a path to reach one.</p>` : nothing}
           ${button({ label: "Cancel", onClick: () => close() })}
           ${button({
             label: "Use this folder",

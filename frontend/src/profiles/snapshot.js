@@ -15,8 +15,10 @@ export const fetchSnapshot = (name) => api.post("/profile/switch", { name }, { p
 export async function landing() {
   /** @type {{profiles: Profile[], active: string}} */
   const { profiles, active } = await api.get("/profiles", { profile: "" });
-  const last = profiles.find(({ name }) => name === localStorage.getItem(LAST_USED));
-  return { profile: last?.name ?? active, section: profiles.every(isBlank) ? "setup" : "" };
+  const exists = (/** @type {string | null} */ wanted) =>
+    profiles.some(({ name }) => name === wanted);
+  const profile = [localStorage.getItem(LAST_USED), active].find(exists) ?? "default";
+  return { profile, section: profiles.every(isBlank) ? "setup" : "" };
 }
 
 /**
