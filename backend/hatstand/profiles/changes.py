@@ -19,11 +19,12 @@ FALLBACK_KEYS = ("fallback_providers", "fallback_model")
 def apply_changes(draft: Draft, given: Mapping[str, Any]) -> None:
     """Refuses whatever would break the profile. It may well leave it waiting for a key."""
     changes = {name: _unset_if_empty(value) for name, value in given.items()}
-    error_before = str(draft.profile.error)
-    draft.set_variables(changes.get("variables") or {})
-    for name, endpoint in (changes.get("endpoints") or {}).items():
-        emptied = endpoint and {key: _unset_if_empty(value) for key, value in endpoint.items()}
-        model_changes.change_endpoint(draft, name, emptied)
+    errors_before = {error.message for error in draft.profile.errors}
+    with model_changes.keeping_provider(draft):
+        draft.set_variables(changes.get("variables") or {})
+        for name, endpoint in (changes.get("endpoints") or {}).items():
+            emptied = endpoint and {key: _unset_if_empty(value) for key, value in endpoint.items()}
+            model_changes.change_endpoint(draft, name, emptied)
     if changes.get("base_url"):
         written = model_changes.written_for(draft, default_provider(draft.profile), URL_KEYS)
         changes["base_url"] = reveal(changes["base_url"], written, draft.profile, "base_url")
@@ -33,8 +34,9 @@ def apply_changes(draft: Draft, given: Mapping[str, Any]) -> None:
     _change_settings(draft, changes)
     if changes.get("key_from_shell"):
         model_changes.inherit_key(draft, changes["key_from_shell"])
-    if (error := draft.profile.error) and str(error) != error_before:
-        raise Invalid(error.message.replace(" in config.yaml", ""), error.field)
+    for error in draft.profile.errors:
+        if error.message not in errors_before:
+            raise Invalid(error.message.replace(" in config.yaml", ""), error.field)
 
 
 def written_fallbacks(draft: Draft) -> list[dict[str, Any]]:

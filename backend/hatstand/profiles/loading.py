@@ -111,7 +111,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         git_name=git.text("name"),
         git_email=git.text("email"),
         warnings=tuple(warnings),
-        error=config.problem,
+        errors=tuple(problems),
     )
     return replace(profile, default_model=default_model_id(profile), secrets=secrets_of(profile))
 

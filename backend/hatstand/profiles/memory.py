@@ -39,7 +39,7 @@ def read(profile: Profile, kind: Kind) -> str:
 
 
 def entries(profile: Profile, kind: Kind) -> list[str]:
-    return _split(read(profile, kind))
+    return split_entries(read(profile, kind))
 
 
 def document(profile: Profile, kind: Kind) -> Document:
@@ -82,12 +82,12 @@ def remove(profile: Profile, kind: Kind, old_text: str) -> None:
         _write(profile, kind, known)
 
 
-def _split(text: str) -> list[str]:
+def split_entries(text: str) -> list[str]:
     return [entry.strip() for entry in _SEPARATOR.split(text) if entry.strip()]
 
 
 def _given(content: str) -> list[str]:
-    if given := _split(content.replace("\r\n", "\n")):
+    if given := split_entries(content.replace("\r\n", "\n")):
         return given
     raise Invalid("There is nothing to remember: the content is empty.")
 

@@ -1,7 +1,7 @@
 """Changing a profile's model, provider and key, so that no key reaches another provider."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from hatstand.errors import Invalid, NotReady
@@ -9,7 +9,7 @@ from hatstand.profiles import models, providers
 from hatstand.profiles.document import Setting
 from hatstand.profiles.draft import Draft
 from hatstand.profiles.model_config import ID_KEYS, KEY_ENV_KEYS, MODE_KEYS, URL_KEYS
-from hatstand.profiles.providers import BUILTINS, CUSTOM
+from hatstand.profiles.providers import BUILTINS
 from hatstand.profiles.section import spellings
 from hatstand.profiles.variables import REFERENCE
 
@@ -39,6 +39,8 @@ def change_model(draft: Draft, changes: Mapping[str, Any]) -> None:
         _put_beside_model(draft, URL_KEYS, changes["base_url"])  # Here the URL picks the provider.
 
     now = models.default_provider(draft.profile)
+    if was is None and before.model.provider not in (None, draft.profile.model.provider):
+        was = providers.normalise(str(before.model.provider))  # One that Hatstand cannot use.
     if was and now != was:
         _set_aside(draft, beside, was)
         if now and now != models.default_provider(draft.profile):
@@ -103,6 +105,17 @@ def change_endpoint(draft: Draft, name: str, changes: Mapping[str, Any] | None) 
         save_key(draft, changes["api_key"], provider)
 
 
+@contextmanager
+def keeping_provider(draft: Draft) -> Iterator[None]:
+    """A key added for one provider must not change which one serves the default model."""
+    was = models.default_provider(draft.profile)
+    yield
+    if was != models.default_provider(draft.profile) and was in models.providers_in_use(
+        draft.profile
+    ):
+        _put_beside_model(draft, ("provider",), was)
+
+
 def written_for(draft: Draft, provider: str | None, keys: tuple[str, ...]) -> Any:
     """The unexpanded value that is in force for a provider."""
     places = _places(draft, provider)
@@ -113,7 +126,10 @@ def written_for(draft: Draft, provider: str | None, keys: tuple[str, ...]) -> An
 
 
 def _is_in_force(draft: Draft, provider: str | None) -> bool:
-    """A provider that is merely implied stays implied, unless the model now implies another."""
+    """A provider that a URL or a prefix implies need not be written out."""
+    model = draft.profile.model
+    if not (model.provider or model.endpoint.base_url or "/" in (model.id or "")):
+        return False  # It would hold only until a second provider is added.
     with suppress(NotReady):
         named = provider and models.provider_named(draft.profile, provider)
         return bool(named) and named == models.default_provider(draft.profile)
@@ -129,9 +145,9 @@ def _guess(draft: Draft, key: str | None) -> str | None:
 
 def _set_aside(draft: Draft, beside: dict[tuple[str, ...], Any], provider: str) -> None:
     """What served the former provider moves under `providers`, where its sessions find it."""
+    place, is_entry = _listed_place(draft, provider), provider in draft.profile.entries
     for keys, value in beside.items():
-        if value is not None and (provider in BUILTINS or beside[URL_KEYS]):
-            place = _listed_place(draft, provider if provider in BUILTINS else CUSTOM.id)
+        if value is not None and not is_entry:  # An entry never used them.
             if keys == KEY_ENV_KEYS and not beside["api_key",]:
                 draft.put(place, ("api_key",), None)
             draft.put(place, keys, value)

@@ -102,7 +102,7 @@ class Profile:
     name: str
     folder: Path
     version: str  # Changes whenever config.yaml or .env does.
-    error: NotReady | None  # A broken file or setting, which stops everything.
+    errors: tuple[NotReady, ...]  # Broken files and settings, any of which stops everything.
     warnings: tuple[str, ...]
     enabled: bool
     hue: int
@@ -134,6 +134,10 @@ class Profile:
     timezone: ZoneInfo
     git_name: str | None
     git_email: str | None
+
+    @property
+    def error(self) -> NotReady | None:
+        return self.errors[0] if self.errors else None
 
     def endpoints(self) -> list[ProviderSettings]:
         beside_models = [model.endpoint for model in (self.model, *self.fallback_models)]

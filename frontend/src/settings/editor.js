@@ -1,0 +1,127 @@
+// The profile editor: its tabs, its one Save, and the way from "not ready" to the field at fault.
+
+import { html, nothing } from "lit-html";
+import { ApiError } from "../api.js";
+import { profileChip } from "../profiles/marks.js";
+import { remote } from "../remote.js";
+import { navigate, pathTo } from "../router.js";
+import { currentProfile, local } from "../store.js";
+import { button, whileBusy } from "../ui/button.js";
+import { page, tabs } from "../ui/layout.js";
+import { badge, loaded, notice } from "../ui/states.js";
+import { toast } from "../ui/toast.js";
+import { foldersTab } from "./folders.js";
+import { saveBar, saveSettings, settingsForm, submitByKey } from "./form.js";
+import { generalTab } from "./general.js";
+import { lifecycleSection } from "./lifecycle.js";
+import { modelTab } from "./model.js";
+import { toolsTab } from "./tools.js";
+import { placeOf } from "./values.js";
+import { variablesTab } from "./variables.js";
+
+/** @type {[string, string, (form: SettingsForm, overview: ProfileOverview) => View][]} */
+const TABS = [
+  ["model", "Model", modelTab],
+  ["folders", "Folders", foldersTab],
+  ["tools", "Tools", toolsTab],
+  ["variables", "Variables", variablesTab],
+  ["general", "General", generalTab],
+];
+
+/** @param {Route} route */
+export function view(route) {
+  const profile = currentProfile();
+  const source = remote(`/profiles/${profile.name}/settings`, { on: ["profiles"] });
+  const wanted = placeOf(route.query.get("field"));
+  const [tab, , tabView] = TABS.find(([id]) => id === (route.rest[0] ?? wanted?.tab)) ?? TABS[0];
+  const links = TABS.map(([id, label]) => ({
+    label,
+    href: pathTo("settings", id),
+    current: id === tab,
+  }));
+
+  /** @param {ProfileOverview} overview */
+  function editing(overview) {
+    const form = settingsForm(tab, overview.settings, profile);
+    if (wanted) local(`focus ${wanted.field}`, (ended) => focusWhenDrawn(wanted.field, ended));
+
+    async function save() {
+      if (!form.isDirty()) return;
+      const isSaved = await form.submit(async (changes) => {
+        await saveSettings(changes);
+        await source.reload();
+      });
+      if (isSaved) toast("Saved");
+    }
+
+    return html`<form class="settings-form" @submit=${whileBusy(save)} @keydown=${submitByKey}>
+      ${notices(profile, overview, tab)} ${tabView(form, overview)}
+      ${form.isDirty() ? saveBar({ error: form.draft.error, discard: form.discard }) : nothing}
+    </form>`;
+  }
+
+  const isBroken = source.error instanceof ApiError && source.error.status === 409;
+  return page(
+    {
+      title: "Settings",
+      beside: profileChip(profile.name),
+      actions: html`<span class="readiness">${readiness(profile)}</span>`,
+      tabs: isBroken ? nothing : tabs("Settings", links),
+    },
+    isBroken
+      ? [notice({ kind: "danger", text: source.error?.message }), lifecycleSection()]
+      : loaded(source, editing),
+  );
+}
+
+/** @param {Profile} profile */
+const readiness = ({ ready }) =>
+  ready
+    ? badge("Ready", { kind: "success", icon: "check" })
+    : badge("Not ready", { kind: "warning", icon: "triangle-alert" });
+
+/** @type {(profile: Profile, overview: ProfileOverview, tab: string) => View} */
+function notices({ problem, problem_field }, { warnings }, tab) {
+  const place = placeOf(problem_field);
+  const show = () =>
+    place?.tab === tab
+      ? focusField(place.field)
+      : navigate(`${pathTo("settings")}?field=${encodeURIComponent(String(problem_field))}`);
+  const action = place && button({ label: "Show me", small: true, onClick: show });
+  const shown = [
+    ...(problem ? [notice({ kind: "warning", text: problem, action })] : []),
+    ...warnings.map((text) => notice({ text })),
+  ];
+  return shown.length ? html`<div class="stack tight">${shown}</div>` : nothing;
+}
+
+/**
+ * `field` may also name a group, as "budget" does, or a part of what one control sets.
+ * @param {string} field
+ */
+function focusField(field) {
+  const [name, group] = [field, field.split(".")[0]].map(CSS.escape);
+  const found = [
+    `[name="${name}"], [data-testid="field-${name}"]`,
+    `[name^="${group}."]:checked`,
+    `[name^="${group}."], #${group} button`,
+  ].flatMap((selector) => [...document.querySelectorAll(selector)]);
+  const control = /** @type {HTMLElement | undefined} */ (
+    found.find((each) => each.checkVisibility())
+  );
+  control?.focus({ preventScroll: true });
+  control?.scrollIntoView({ block: "center" });
+  return Boolean(control);
+}
+
+/**
+ * Some sections are drawn only once their own request is back.
+ * @param {string} field
+ * @param {AbortSignal} ended
+ */
+function focusWhenDrawn(field, ended) {
+  const watcher = new MutationObserver(() => focusField(field) && watcher.disconnect());
+  watcher.observe(document.body, { childList: true, subtree: true });
+  ended.addEventListener("abort", () => watcher.disconnect());
+  return {};
+}

@@ -1,0 +1,179 @@
+// A profile's MCP servers, with how each is doing.
+
+import { html, nothing } from "lit-html";
+import { api } from "../api.js";
+import { plural } from "../format.js";
+import { remote } from "../remote.js";
+import { observed } from "../store.js";
+import { button } from "../ui/button.js";
+import { confirm, openForm } from "../ui/dialog.js";
+import { checkbox, segmented, textField } from "../ui/fields.js";
+import { logo } from "../ui/icon.js";
+import { section } from "../ui/layout.js";
+import { menuButton } from "../ui/menu.js";
+import { badge } from "../ui/states.js";
+import { itemRow, rows, saveSettings } from "./form.js";
+import { asText, toLines, toName, toPairs } from "./values.js";
+
+/** @typedef {Record<string, any>} Written One server, as config.yaml has it. */
+/** @typedef {{name: string, state: string, error: string | null, tools: string[]}} Status */
+
+/** @type {Record<string, (status: Status) => View>} */
+const STATES = {
+  idle: () => badge("Not started"),
+  disabled: () => badge("Off", { icon: "circle-pause" }),
+  starting: () => badge("Starting", { kind: "info", icon: "loader-circle" }),
+  connected: ({ tools }) => badge(plural(tools.length, "tool"), { kind: "success", icon: "check" }),
+  failed: () => badge("Failed", { kind: "danger", icon: "circle-alert" }),
+};
+
+/** @type {(name: string, server: Written | null) => Promise<void>} */
+const saveServer = (name, server) => saveSettings({ mcp_servers: { [name]: server } });
+
+/** @param {ProfileOverview} overview */
+export function mcpSection({ settings }) {
+  const statuses = remote("/mcp", { on: ["mcp", "profiles"] });
+  const servers = Object.entries(settings.mcp_servers);
+  const names = servers.map(([name]) => name);
+
+  /** @param {[string, Written | null]} entry */
+  function row([name, written]) {
+    const server = written && typeof written === "object" ? written : {};
+    /** @type {Status | undefined} */
+    const status = statuses.data?.servers.find((/** @type {Status} */ each) => each.name === name);
+    const isOff = /^(false|no|off|0)$/i.test(server.enabled);
+    const start = [server.command, server.args].flat().filter(Boolean).join(" ") || server.url;
+    const text = html`<span class="mono">${start}</span>
+      ${status?.error ? html`<span class="item-problem">${status.error}</span>` : nothing}
+      ${status?.tools.length ? html`<span class="item-more">${status.tools.join(", ")}</span>` : nothing}`;
+
+    async function connect() {
+      await api.post(`/mcp/${encodeURIComponent(name)}/connect`);
+      await statuses.reload();
+    }
+
+    async function remove() {
+      const text = "Its tools are no longer offered to the agent.";
+      if (await confirm({ title: `Remove ${name}?`, text, action: "Remove", danger: true })) {
+        await saveServer(name, null);
+      }
+    }
+
+    return itemRow({ lead: logo("mcp"), title: name, text, name }, [
+      status && STATES[status.state]?.(status),
+      ["idle", "failed"].includes(status?.state ?? "")
+        ? button({ label: "Connect", small: true, onClick: connect })
+        : nothing,
+      menuButton(`Options for ${name}`, () => [
+        { label: "Edit", icon: "pencil", run: () => editServer(names, name, server) },
+        {
+          label: isOff ? "Turn on" : "Turn off",
+          icon: isOff ? "play" : "pause",
+          run: () => saveServer(name, { ...server, enabled: isOff ? null : false }),
+        },
+        { label: "Remove", icon: "trash", danger: true, run: remove },
+      ]),
+    ]);
+  }
+
+  const add = () => editServer(names);
+  return section(
+    {
+      id: "mcp_servers",
+      title: "MCP servers",
+      text: "Each starts when a session first needs it, for this profile alone.",
+      actions: button({ label: "Add server", icon: "plus", small: true, onClick: add }),
+    },
+    rows(servers.length ? servers.map(row) : html`<p class="no-rows">No MCP servers.</p>`),
+  );
+}
+
+/** @type {(taken: string[], name?: string, saved?: Written) => unknown} */
+function editServer(taken, name, saved = {}) {
+  const draft = observed({
+    name: name ?? "",
+    kind: saved.url && !saved.command ? "http" : "stdio",
+    command: asText(saved.command),
+    args: asText(saved.args),
+    env: asText(saved.env),
+    url: asText(saved.url),
+    headers: asText(saved.headers, ": "),
+    unasked: saved.tool_approval === "auto",
+  });
+  const isTaken = () => !name && taken.includes(draft.name);
+  const keys = "Keys are moved to the profile's .env.";
+
+  /** @type {(field: "command" | "args" | "env" | "url" | "headers", label: string, more: object) => View} */
+  const text = (field, label, more) =>
+    textField({
+      label,
+      mono: true,
+      value: draft[field],
+      onInput: (typed) => (draft[field] = typed),
+      ...more,
+    });
+
+  const local = () => [
+    text("command", "Program", { placeholder: "npx" }),
+    text("args", "Arguments", { rows: 3, hint: "One a line." }),
+    text("env", "Environment", { rows: 2, hint: `One NAME=value a line. ${keys}` }),
+  ];
+  const overHttp = () => [
+    text("url", "URL", { placeholder: "https://mcp.example.com/mcp" }),
+    text("headers", "Headers", { rows: 2, hint: `One Name: value a line. ${keys}` }),
+  ];
+
+  function submit() {
+    /** @type {(field: "env" | "headers") => object | null} */
+    const pairs = (field) => (draft[field].trim() ? toPairs(draft[field], field) : null);
+    const args = draft.args === asText(saved.args) ? saved.args : toLines(draft.args);
+    const given =
+      draft.kind === "stdio"
+        ? { command: draft.command.trim(), args, env: pairs("env"), url: null, headers: null }
+        : {
+            url: draft.url.trim(),
+            headers: pairs("headers"),
+            command: null,
+            args: null,
+            env: null,
+          };
+    const tool_approval = draft.unasked ? "auto" : null;
+    return saveServer(draft.name, { ...saved, ...given, tool_approval });
+  }
+
+  return openForm({
+    title: name ? `Edit ${name}` : "Add an MCP server",
+    action: name ? "Save" : "Add",
+    submit,
+    valid: () =>
+      Boolean(
+        draft.name && !isTaken() && (draft.kind === "stdio" ? draft.command : draft.url).trim(),
+      ),
+    view: () => [
+      name
+        ? nothing
+        : textField({
+            label: "Name",
+            value: draft.name,
+            error: isTaken() ? "Another server has this name." : null,
+            onInput: (typed) => (draft.name = toName(typed)),
+          }),
+      segmented({
+        label: "How it is reached",
+        value: draft.kind,
+        choices: [
+          { value: "stdio", label: "Start a program" },
+          { value: "http", label: "Connect to a URL" },
+        ],
+        onChange: (kind) => (draft.kind = kind),
+      }),
+      draft.kind === "stdio" ? local() : overHttp(),
+      checkbox({
+        label: "Use its tools without asking",
+        hint: "An MCP server runs outside the sandbox.",
+        checked: draft.unasked,
+        onChange: (checked) => (draft.unasked = checked),
+      }),
+    ],
+  });
+}

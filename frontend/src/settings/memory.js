@@ -1,0 +1,82 @@
+// The persona and the two memory files, which go with every request of this profile.
+
+import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
+import { api } from "../api.js";
+import { profileChip } from "../profiles/marks.js";
+import { remote } from "../remote.js";
+import { state } from "../store.js";
+import { whileBusy } from "../ui/button.js";
+import { page, section } from "../ui/layout.js";
+import { loaded, notice } from "../ui/states.js";
+import { toast } from "../ui/toast.js";
+import { submitByKey } from "./form.js";
+import { draftsBar, textDraft } from "./text-draft.js";
+
+/** @typedef {{kind: string, path: string, text: string, version: string, problem: string | null}} Saved */
+
+/** @type {Record<string, {title: string, text: string, example: string}>} */
+const ABOUT = {
+  persona: {
+    title: "Persona",
+    text: "Who the agent is under this profile, and how it should work.",
+    example: "You help with the billing service. Be brief, and run the tests before you say done.",
+  },
+  memory: {
+    title: "Memory",
+    text: "What the agent has noted for later sessions. A line with only § separates notes.",
+    example: "Nothing yet. Ask the agent to remember something, or write it here.",
+  },
+  user: {
+    title: "About you",
+    text: "What the agent knows of your role and your preferences.",
+    example: "Nothing yet. For instance: I prefer short answers with the code first.",
+  },
+};
+
+export function view() {
+  const source = remote("/memory", { on: ["memory"] });
+
+  /** @param {{documents: Saved[]}} memory */
+  function editing({ documents }) {
+    const drafts = documents.map((saved) =>
+      textDraft(saved.kind, saved, (text, version) =>
+        api.put(`/memory/${saved.kind}`, { text, version }).finally(source.reload),
+      ),
+    );
+    const dirty = drafts.filter(({ isDirty }) => isDirty);
+
+    async function save() {
+      const saved = await Promise.all(dirty.map((draft) => draft.save()));
+      if (saved.length && saved.every(Boolean)) toast("Saved");
+    }
+
+    return html`<form class="settings-form" @submit=${whileBusy(save)} @keydown=${submitByKey}>
+      ${documents.map((saved, at) => documentSection(saved, drafts[at]))}
+      ${dirty.length ? draftsBar(dirty) : nothing}
+    </form>`;
+  }
+
+  return page(
+    { title: "Persona and memory", beside: state.phone ? nothing : profileChip(state.profile) },
+    loaded(source, editing),
+  );
+}
+
+/** @type {(saved: Saved, draft: ReturnType<typeof textDraft>) => View} */
+function documentSection({ kind, path, problem }, draft) {
+  const { title, text, example } = ABOUT[kind];
+  const editor = html`<div class="document">
+    <textarea
+      aria-label=${title}
+      placeholder=${example}
+      .value=${live(draft.text)}
+      @input=${(/** @type {{target: HTMLTextAreaElement}} */ { target }) => draft.edit(target.value)}
+    ></textarea>
+    <div class="document-foot">
+      <code class="grow truncate" title=${path}>${path.split("/").at(-1)}</code>
+      ${draft.text.length.toLocaleString()} characters
+    </div>
+  </div>`;
+  return section({ title, text }, problem ? notice({ kind: "danger", text: problem }) : editor);
+}

@@ -1,0 +1,115 @@
+// One skill: read it, edit it, look at its files.
+
+import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
+import { api, query } from "../api.js";
+import { codeBlock } from "../markdown/code.js";
+import { markdown } from "../markdown/markdown.js";
+import { remote } from "../remote.js";
+import { navigate, pathTo } from "../router.js";
+import { local } from "../store.js";
+import { button, whileBusy } from "../ui/button.js";
+import { confirm, openDialog } from "../ui/dialog.js";
+import { icon } from "../ui/icon.js";
+import { page, section } from "../ui/layout.js";
+import { menuButton } from "../ui/menu.js";
+import { loaded, notice } from "../ui/states.js";
+import { submitByKey } from "./form.js";
+import { draftsBar, textDraft } from "./text-draft.js";
+
+/**
+ * @typedef {{skill: Skill, folder: string, content: string, instructions: string,
+ *   version: string, files: string[]}} Opened
+ */
+
+/** @param {string} id */
+export function skillPage(id) {
+  const path = `/skills/${id.split("/").map(encodeURIComponent).join("/")}`;
+  const source = remote(path, { on: ["skills"] });
+  const mode = local(`skill ${id}`, () => ({ editing: false }));
+  const title = source.data?.skill.name ?? id;
+  const stopEditing = () => (mode.editing = false);
+
+  async function remove() {
+    const text = "Its folder moves to skills/.trash inside the profile.";
+    if (await confirm({ title: `Delete ${title}?`, text, action: "Delete", danger: true })) {
+      await api.delete(path);
+      await navigate(pathTo("skills"), { force: true });
+    }
+  }
+
+  /** @param {Opened} opened */
+  function editor({ content, version, folder }) {
+    const draft = textDraft(id, { text: content, version }, (content, version) =>
+      api.put(path, { content, version }).finally(source.reload),
+    );
+    const save = async () => (await draft.save()) && stopEditing();
+    return html`<form class="settings-form" @submit=${whileBusy(save)} @keydown=${submitByKey}>
+      <div class="document tall">
+        <textarea
+          class="mono"
+          aria-label="SKILL.md"
+          spellcheck="false"
+          .value=${live(draft.text)}
+          @input=${(/** @type {{target: HTMLTextAreaElement}} */ { target }) =>
+            draft.edit(target.value)}
+        ></textarea>
+        <div class="document-foot"><code class="truncate">${folder}/SKILL.md</code></div>
+      </div>
+      ${
+        draft.isDirty
+          ? draftsBar([draft], stopEditing)
+          : html`<div class="dialog-actions">
+              ${button({ label: "Done", onClick: stopEditing })}
+            </div>`
+      }
+    </form>`;
+  }
+
+  const edit = button({ label: "Edit", icon: "pencil", onClick: () => (mode.editing = true) });
+  const menu = menuButton("Skill options", () => [
+    { label: "Delete", icon: "trash", danger: true, run: remove },
+  ]);
+  return page(
+    {
+      title,
+      back: pathTo("skills"),
+      actions: [source.data && !mode.editing ? edit : nothing, menu],
+    },
+    loaded(source, mode.editing ? editor : reader),
+  );
+}
+
+/** @param {Opened} opened */
+function reader({ skill, instructions, files }) {
+  /** @param {string} path */
+  const fileRow = (path) =>
+    html`<button type="button" class="item-row" @click=${() => showFile(skill.id, path)}>
+      ${icon("file-text", "muted")}<code class="grow truncate">${path}</code>
+    </button>`;
+  return [
+    skill.problem
+      ? notice({ kind: "warning", text: `The agent cannot use this skill. ${skill.problem}` })
+      : section({ title: "When it is used" }, html`<p class="muted">${skill.description}</p>`),
+    section(
+      { title: "Instructions" },
+      html`<div class="card">
+        ${instructions ? markdown(instructions) : html`<p class="muted">None yet.</p>`}
+      </div>`,
+    ),
+    files.length
+      ? section({ title: "Files" }, html`<div class="rows">${files.map(fileRow)}</div>`)
+      : nothing,
+  ];
+}
+
+/** @type {(skill: string, path: string) => unknown} */
+const showFile = (skill, path) =>
+  openDialog({
+    title: path,
+    wide: true,
+    view: () =>
+      loaded(remote(`/skill-files${query({ skill, path })}`), ({ text }) =>
+        codeBlock(text, path.split(".").at(-1) ?? ""),
+      ),
+  });

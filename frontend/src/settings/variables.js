@@ -1,0 +1,91 @@
+// The profile's .env, whose values can be written and never read.
+
+import { html, nothing } from "lit-html";
+import { observed, state } from "../store.js";
+import { button } from "../ui/button.js";
+import { confirm, openForm } from "../ui/dialog.js";
+import { textField } from "../ui/fields.js";
+import { icon } from "../ui/icon.js";
+import { section } from "../ui/layout.js";
+import { menuButton } from "../ui/menu.js";
+import { itemRow, rows, saveSettings, textRow } from "./form.js";
+
+/** @type {(form: SettingsForm, overview: ProfileOverview) => View} */
+export function variablesTab(form, { variables }) {
+  const add = () => setVariable();
+  /** @param {string} name */
+  const row = (name) =>
+    itemRow(
+      { lead: icon("key-round"), title: html`<code>${name}</code>`, name },
+      menuButton(`Options for ${name}`, () => [
+        { label: "Replace the value", icon: "pencil", run: () => setVariable(name) },
+        { label: "Remove", icon: "trash", danger: true, run: () => removeVariable(name) },
+      ]),
+    );
+  return [
+    section(
+      {
+        id: "variables",
+        title: "Keys and variables",
+        text: html`Kept in this profile's .env. Any setting can use one as <code>\${NAME}</code>.`,
+        actions: button({ label: "Add variable", icon: "plus", small: true, onClick: add }),
+      },
+      rows(variables.length ? variables.map(row) : html`<p class="no-rows">No variables.</p>`),
+    ),
+    section(
+      {
+        title: "From the server's shell",
+        text:
+          state.profile === "default"
+            ? "The default profile's settings can use every variable of the shell. Those named here also reach an external agent."
+            : "This profile sees only the shell variables that you name here.",
+      },
+      rows(
+        textRow(form, "inherit_env", {
+          label: "Inherited variables",
+          hint: "One name a line.",
+          placeholder: "GITHUB_TOKEN",
+          mono: true,
+          rows: 3,
+        }),
+      ),
+    ),
+  ];
+}
+
+/** @param {string} [name] */
+function setVariable(name) {
+  const draft = observed({ name: name ?? "", value: "" });
+  return openForm({
+    title: name ? `Replace ${name}` : "Add a variable",
+    action: "Save",
+    valid: () => Boolean(draft.name && draft.value.trim()),
+    submit: () => saveSettings({ variables: { [draft.name]: draft.value.trim() } }),
+    view: () => [
+      name
+        ? nothing
+        : textField({
+            label: "Name",
+            mono: true,
+            value: draft.name,
+            onInput: (text) => (draft.name = text.replace(/^\d+|\W/g, "")),
+          }),
+      textField({
+        label: "Value",
+        type: "password",
+        autocomplete: "new-password",
+        hint: "It is never shown again.",
+        value: draft.value,
+        onInput: (text) => (draft.value = text),
+      }),
+    ],
+  });
+}
+
+/** @param {string} name */
+async function removeVariable(name) {
+  const text = "Its value cannot be brought back, and whatever uses it stops working.";
+  if (await confirm({ title: `Remove ${name}?`, text, action: "Remove", danger: true })) {
+    await saveSettings({ variables: { [name]: null } });
+  }
+}

@@ -1,0 +1,239 @@
+"""The first run, the profile editor, memory and skills."""
+
+import sys
+from pathlib import Path
+
+import yaml
+from selenium.webdriver import Keys
+
+from tests.support.server import unique
+
+MCP_SERVER = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("clock")
+server.tool(name="now")(lambda: "noon")
+server.run()
+"""
+
+
+def config_of(profile):
+    return yaml.safe_load((profile.folder / "config.yaml").read_text())
+
+
+def save(tab):
+    tab.click("Save")
+    tab.until(lambda: not tab.all(".save-bar"), "the save")
+
+
+def look(tab, name):
+    tab.screenshot(name)
+    tab.check_accessibility(schemes=["light"] if tab.is_phone else ["dark"])
+
+
+def test_the_first_run_leads_to_a_working_chat(tab, start_server, provider):
+    shell = {"OPENAI_API_KEY": "key-in-shell", "OPENAI_BASE_URL": provider.base_url("first")}
+    server = start_server(env=shell)
+    (server.user_home / "notes").mkdir()
+    tab.visit(server, f"/?token={server.token}")
+    tab.see("Welcome to Hatstand")
+    tab.click("Key found in shell")
+    tab.see("OPENAI_API_KEY")
+    tab.click("Test connection")
+    tab.see("Connected. 2 models found.")
+    tab.click("Browse")
+    tab.click("notes")
+    tab.see("notes", ".folder-path")
+    tab.click("Use this folder")
+    look(tab, "first-run")
+    assert "key-in-shell" not in tab.driver.page_source
+    tab.click("Start chatting")
+    tab.see("notes", "[data-testid=workspace-picker]")
+    tab.testid("composer").send_keys("hello", Keys.ENTER)
+    tab.see("echo: hello")
+    assert provider.requests("first")[0]["key"] == "key-in-shell"
+
+
+def test_a_new_profile_is_made_for_a_local_server(tab, work, provider):
+    name = unique("client")
+    tab.open(work, "/new-profile")
+    tab.click("Any server")
+    tab.fill("Name", name.upper())
+    tab.fill("Server URL", "not a url")
+    tab.click("Test connection")
+    tab.see("starts with http", ".field-error")
+    tab.fill("Server URL", provider.base_url(name))
+    tab.fill("API key", "pasted-key")
+    tab.click("Create profile")
+    tab.see("Choose a model.", ".field-error")
+    look(tab, "new-profile")
+    tab.click_on("[data-testid=field-model]")
+    tab.click("fake-large")
+    tab.click("Create profile")
+    tab.see(name, "[data-testid=profile-switcher]")
+    tab.see("fake-large", "[data-testid=model-picker]")
+    assert "pasted-key" in (work.folder.with_name(name) / ".env").read_text()
+
+
+def test_a_profile_that_is_not_ready_links_to_the_field(tab, make_profile):
+    keyless = make_profile(env={"MODEL_API_KEY": None})
+    tab.open(keyless)
+    tab.click("Fix in settings")
+    tab.until(lambda: tab.driver.switch_to.active_element == tab.field("API key"), "the focus")
+    tab.see("MODEL_API_KEY", ".field-error")
+    look(tab, "settings-not-ready")
+    tab.fill("API key", "now-it-is-set")
+    save(tab)
+    tab.see("Ready", ".readiness")
+    assert tab.field("API key").get_property("value") == ""
+    assert (keyless.folder / ".env").read_text() == "MODEL_API_KEY=now-it-is-set\n"
+
+
+def test_providers_and_fallbacks_are_edited(tab, work, provider):
+    tab.open(work, "/settings")
+    tab.click("Add provider")
+    tab.click("Choose a provider")
+    tab.click("OpenAI-compatible server")
+    tab.fill("Name", "lab")
+    tab.fill("Server URL", provider.base_url("lab"))
+    tab.fill("API key", "lab-key")
+    tab.click("Add")
+    tab.see("Key from LAB_API_KEY")
+    tab.click("Add fallback")
+    tab.click("fake-large custom:lab")
+    tab.click_on("[data-testid=field-model]")
+    tab.fill("Search, or type a model's id", "a/b:c@d" + Keys.ENTER)
+    tab.click("Test connection")
+    tab.see("a/b:c@d answered.")
+    look(tab, "settings-model")
+    save(tab)
+    config = config_of(work)
+    assert (config["model"]["default"], config["model"]["api_key"]) == (
+        "a/b:c@d",
+        "${MODEL_API_KEY}",
+    )
+    assert config["fallback_providers"] == [{"provider": "custom:lab", "model": "fake-large"}]
+
+
+def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
+    tab.open(work, "/settings?field=budget")
+    tab.fill("US dollars a day", "2,5")
+    tab.fill("Author name", "Billing Bot")
+    tab.click("Save")
+    tab.see("Enter a number", ".field-error")
+    look(tab, "settings-general")
+    tab.fill("US dollars a day", "2.5")
+    tab.click_on("[data-testid=field-timezone]")
+    tab.fill("Search time zones", "berlin" + Keys.ENTER)
+    tab.click_on("[name=hue]:not(:checked)")
+    save(tab)
+    config = config_of(work)
+    assert (config["budget"], config["git"]) == ({"daily_usd": 2.5}, {"name": "Billing Bot"})
+    assert config["timezone"] == "Europe/Berlin"
+    tint = "return getComputedStyle(document.documentElement).getPropertyValue('--hue')"
+    assert tab.run(tint) == str(config["hue"])
+
+
+def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
+    (work.folder / "clock.py").write_text(MCP_SERVER)
+    tab.open(work, "/settings/tools")
+    tab.click("Run what is sandboxed")
+    tab.click("Network")
+    tab.fill("Read-only folders", "~/.rustup\n/opt/sdk")
+    save(tab)
+    tab.click("Add server")
+    tab.fill("Name", "clock")
+    tab.fill("Program", str(Path(sys.executable)))
+    tab.fill("Arguments", str(work.folder / "clock.py"))
+    tab.fill("Environment", "CLOCK_TOKEN=typed-secret")
+    tab.screenshot("settings-mcp")
+    tab.click("Add")
+    tab.click("Connect")
+    tab.see("1 tool", "[data-name=clock]")
+    look(tab, "settings-tools")
+    config = config_of(work)
+    assert config["sandbox"] == {"network": True, "read_only": ["~/.rustup", "/opt/sdk"]}
+    assert config["tool_approval"] == "auto" and "typed-secret" not in str(config)
+
+
+def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
+    work.post("/workspaces", path=str(tmp_path), name="Old")
+    tab.open(work, "/settings/folders")
+    tab.click("Options for Old")
+    tab.click("Rename")
+    tab.fill("Name", "Site" + Keys.ENTER)
+    tab.click("Options for Site")
+    tab.click("Make default")
+    tab.see("Default", "[data-name=Site]")
+    look(tab, "settings-folders")
+    assert work.new_session()["workspace"] == str(tmp_path)
+
+
+def test_a_variable_is_written_and_never_shown(desktop, work):
+    desktop.open(work, "/settings/variables")
+    desktop.click("Add variable")
+    desktop.fill("Name", "GITHUB_TOKEN")
+    desktop.fill("Value", "typed-secret" + Keys.ENTER)
+    desktop.see("GITHUB_TOKEN", ".item-row")
+    look(desktop, "settings-variables")
+    assert "GITHUB_TOKEN=typed-secret" in (work.folder / ".env").read_text()
+
+
+def test_a_profile_is_cloned_deleted_and_brought_back(tab, work):
+    name = unique("twin")
+    tab.open(work, "/settings/general")
+    tab.click("Clone profile")
+    tab.fill("Name of the new profile", name + Keys.ENTER)
+    tab.see("Not ready", ".readiness")
+    tab.click("General")
+    tab.click("Delete profile")
+    tab.screenshot("settings-delete")
+    tab.click("Delete")
+    tab.see("default", "[data-testid=profile-switcher]")
+    assert not work.folder.with_name(name).exists()
+    tab.click("Undo")
+    tab.see(name, "[data-testid=profile-switcher]")
+
+
+def test_a_broken_file_is_shown_until_it_is_mended_by_hand(desktop, work):
+    good = (work.folder / "config.yaml").read_text()
+    (work.folder / "config.yaml").write_text("model: [oops\n")
+    desktop.open(work, "/settings")
+    desktop.see("not valid YAML at line 2")
+    desktop.screenshot("settings-broken")
+    (work.folder / "config.yaml").write_text(good)
+    desktop.see("Default model")
+
+
+def test_memory_follows_the_profile_and_asks_before_overwriting(tab, work, make_profile):
+    other = make_profile(files={"SOUL.md": "Speak <b>like</b> a pirate."})
+    tab.open(work, "/memory")
+    tab.fill("Persona", "Be terse.")
+    work.put("/memory/persona", text="Written meanwhile.")
+    tab.click("Save")
+    tab.see("SOUL.md has changed")
+    look(tab, "memory")
+    tab.click("Overwrite with mine")
+    tab.until(lambda: not tab.all(".save-bar"), "the save")
+    assert (work.folder / "SOUL.md").read_text() == "Be terse."
+    tab.switch_to(other)
+    tab.until(lambda: "pirate" in tab.field("Persona").get_property("value"), "the other persona")
+
+
+def test_a_skill_is_created_read_and_edited(tab, work, home):
+    tab.open(work, "/skills")
+    tab.click("New skill")
+    tab.fill("Name", "Status Report")
+    tab.fill("Description", "Write the <b>weekly</b> report.")
+    tab.fill("Instructions", "# Steps\n\n1. Ask for the period.")
+    tab.click("Create")
+    tab.see("Ask for the period.", "li")
+    look(tab, "skill")
+    tab.click("Edit")
+    tab.field("SKILL.md").send_keys("2. Keep it short.")
+    save(tab)
+    tab.see("Keep it short.", "li")
+    tab.click("Back")
+    tab.see("Write the <b>weekly</b> report.", ".skill-row")
+    look(tab, "skills")
+    tab.switch_to(home)
+    tab.see("No skills yet")

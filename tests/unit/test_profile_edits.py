@@ -1,0 +1,187 @@
+"""What a save does to a profile's two files."""
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hatstand.errors import Conflict, Invalid
+from hatstand.profiles import models
+from hatstand.profiles.changes import apply_changes
+from hatstand.profiles.document import edit_config, edit_env
+from hatstand.profiles.overview import overview
+from hatstand.profiles.variables import parse_env
+from tests.support.profiles import draft_of
+
+U = "http://gateway.test/v1"
+COMMENTED = f"""\
+# The client's own gateway.
+model:
+  default: small  # cheap
+  provider: custom
+  base_url: "{U}"
+  api_key: ${{K}}
+
+mcp_servers:
+  git:
+    command: mcp-git
+
+# Not ours, and kept all the same.
+display: {{skin: mono, bell: off, ratio: 3.10}}
+"""
+
+
+def changed(config, env="", shell=None, **changes):
+    draft = draft_of(config, env, shell=shell)
+    apply_changes(draft, changes)
+    return draft
+
+
+def test_a_save_changes_the_one_value():
+    draft = changed(COMMENTED, "K=key", model="large", provider="custom")
+    assert draft.files.config == COMMENTED.replace("small", "large")
+
+
+def test_saving_what_the_editor_was_shown_changes_no_behaviour():
+    before = draft_of(COMMENTED, "K=key")
+    after = changed(COMMENTED, "K=key", **overview(before).settings)
+    assert models.resolve_endpoint(after.profile) == models.resolve_endpoint(before.profile)
+    assert set(COMMENTED.splitlines()) <= set(after.files.config.splitlines())
+
+
+def test_comments_outlive_the_setting_above_them():
+    config = changed(COMMENTED, "K=key", mcp_servers={"git": None}).files.config
+    assert "# Not ours, and kept all the same.\ndisplay:" in config and "mcp" not in config
+
+
+def test_a_file_of_comments_alone_keeps_them():
+    assert edit_config("# To do.\n", {("model",): "m"}) == "# To do.\nmodel: m\n"
+
+
+def test_a_model_written_as_a_string_stays_one_until_it_needs_more():
+    assert changed("model: openai/a\n", model="openai/b").files.config == "model: openai/b\n"
+    config = changed("model: a  # note\nhue: 5\n", base_url=U).files.config
+    assert yaml.safe_load(config)["model"] == {"default": "a", "base_url": U} and "# note" in config
+
+
+@pytest.mark.parametrize("config", ["model: &m {default: a}\nfallback_model: *m\n", "a: 1\na: 2\n"])
+def test_a_save_that_would_change_more_is_refused(config):
+    with pytest.raises(Conflict, match="by hand"):
+        changed(config, model="b")
+
+
+@given(
+    st.text(min_size=1) | st.sampled_from(["no", "12:30", "3.10", "null", "~", "0o7", "=", "<<"])
+)
+def test_any_text_is_read_back_as_that_text(text):
+    edited = edit_config(COMMENTED, {("git", "name"): text})
+    assert yaml.safe_load(edited) == {**yaml.safe_load(COMMENTED), "git": {"name": text}}
+
+
+@given(st.text(min_size=1).filter(str.isprintable) | st.text("\\'\"# $", min_size=1))
+def test_any_line_is_read_back_from_env(value):
+    edited = edit_env("# Keys\nexport K=old # note\nOTHER='x'\nK=older", {"K": value})
+    assert parse_env(edited) == {"K": value, "OTHER": "x"}
+    assert edited.startswith("# Keys\nexport K=") and " # note\n" in edited
+
+
+@pytest.mark.parametrize("changes", [{"api_key": "a\nB=c"}, {"variables": {"A": "a\rB=c"}}])
+def test_a_value_with_a_line_break_is_refused(changes):
+    with pytest.raises(Invalid, match="line"):
+        changed("", **changes)
+
+
+@pytest.mark.parametrize(
+    ("config", "variable"),
+    [
+        ("model: anthropic/x", "ANTHROPIC_API_KEY"),
+        ("model: qwen/x", "OPENROUTER_API_KEY"),
+        ("model: {default: x, provider: google}", "GOOGLE_API_KEY"),
+        ("model: {default: x, provider: openai, api_key: written-out}", "OPENAI_API_KEY_2"),
+        (f"model: {{default: x, base_url: '{U}'}}", "CUSTOM_API_KEY"),
+        (f"model: {{default: x, base_url: '{U}', key_env: K}}", "K"),
+        (COMMENTED, "K"),
+        (f"model: x\nproviders: {{lab: {{url: '{U}'}}}}", "LAB_API_KEY"),
+        (f"model: x\ncustom_providers:\n  - name: lab\n    url: {U}", "LAB_API_KEY"),
+    ],
+)
+def test_a_new_key_goes_to_env_and_is_the_one_used(config, variable):
+    draft = changed(config, api_key=" new-key ")
+    assert draft.files.env == f"{variable}=new-key\n"
+    assert "new-key" not in draft.files.config and "written-out" not in draft.files.config
+    assert models.resolve_endpoint(draft.profile).api_key == "new-key"
+
+
+def test_a_removed_key_leaves_a_keyless_server_ready():
+    draft = changed(COMMENTED, "K=key\nOTHER=1\n", api_key=None)
+    assert (draft.files.env, models.resolve_endpoint(draft.profile).api_key) == ("OTHER=1\n", None)
+
+
+@pytest.mark.parametrize(
+    "config", [COMMENTED, f"model: {{default: small, key_env: K}}\nbase_url: {U}"]
+)
+def test_a_new_provider_gets_neither_the_old_key_nor_the_old_url(config):
+    profile = changed(config, "K=old", model="x", provider="anthropic", api_key="new").profile
+    now, before = (
+        models.resolve_endpoint(profile),
+        models.resolve_endpoint(profile, "small", "custom"),
+    )
+    assert (now.base_url, now.api_key) == ("https://api.anthropic.com", "new")
+    assert (before.base_url, before.api_key) == (U, "old")
+
+
+def test_a_url_that_replaces_a_vendor_does_not_get_its_key():
+    config = "model: {default: openai/x, api_key: '${K}'}"
+    found = models.resolve_endpoint(changed(config, "K=k\nOPENAI_API_KEY=o", base_url=U).profile)
+    assert (found.provider, found.base_url, found.api_key) == ("custom", U, None)
+
+
+def test_a_key_written_for_a_provider_that_is_not_ready_stays_out_of_the_next():
+    config = "model: {default: x, provider: nous, api_key: for-nous}"
+    draft = changed(config, "OPENAI_API_KEY=o", provider="openai")
+    assert models.resolve_endpoint(draft.profile).api_key == "o"
+
+
+def test_adding_a_provider_leaves_the_default_where_it_was():
+    lab = {"lab": {"base_url": U, "api_key": "lab-key"}}
+    profile = changed("model: m", "OPENAI_API_KEY=o", endpoints=lab).profile
+    assert models.resolve_endpoint(profile).provider == "openai"
+    assert models.resolve_endpoint(profile, "m", "lab").api_key == "lab-key"
+
+
+def test_a_key_from_the_shell_is_named_and_not_copied():
+    shell = {"OPENAI_API_KEY": "in-shell", "OTHER": "x"}
+    draft = changed("", shell=shell, model="openai/x", key_from_shell="OPENAI_API_KEY")
+    assert models.resolve_endpoint(draft.profile).api_key == "in-shell"
+    assert "in-shell" not in draft.files.config + draft.files.env
+    with pytest.raises(Invalid):
+        changed("", shell=shell, key_from_shell="OTHER")
+
+
+def test_hidden_keys_survive_an_edit_around_them():
+    config = "mcp_servers: {a: {command: x, args: [--token, in-arguments], env: {API_KEY: abc}}}"
+    shown = overview(draft_of(config)).settings["mcp_servers"]["a"]
+    assert "in-arguments" not in str(shown) and "abc" not in str(shown)
+    edited = {**shown, "args": ["-v", *shown["args"]], "env": {**shown["env"], "TOKEN": "typed"}}
+    draft = changed(config, mcp_servers={"a": edited})
+    server = draft.profile.mcp_servers[0]
+    assert server.args == ("-v", "--token", "in-arguments")
+    assert server.env == {"API_KEY": "abc", "TOKEN": "typed"} and "typed" not in draft.files.config
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"timezone": "Mars/Olympus"},
+        {"runtime": {"type": "acp"}},
+        {"base_url": "lab.test:8000"},
+    ],
+)
+def test_a_change_that_would_break_the_profile_is_refused(changes):
+    with pytest.raises(Invalid):
+        changed(COMMENTED, "K=key", **changes)
+
+
+def test_one_mistake_can_be_mended_while_another_remains():
+    draft = changed("tool_approval: always\ntimezone: nowhere", tool_approval="ask")
+    assert draft.profile.error.field == "timezone"
