@@ -1,6 +1,7 @@
 import base64
 import json
 import shutil
+import tracemalloc
 from dataclasses import asdict
 
 import pytest
@@ -291,6 +292,21 @@ def test_a_dry_run_reports_what_the_real_one_then_does(mover):
     assert not (mover.home / "profiles").exists()
     real = mover.run(source=FIXTURES / "hermes-home")
     assert asdict(dry) == asdict(real) | {"dry_run": True}
+
+
+def test_memory_does_not_grow_with_the_home(mover, monkeypatch):
+    monkeypatch.setattr("hatstand.hermes.history.BATCH_MESSAGES", 20)
+
+    def peak(ids):
+        for number in ids:
+            write(mover.source, session_file(f"s{number}", turns("word " * 400, "word " * 400)))
+        tracemalloc.start()
+        mover.run()
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(range(40)) * 2 > peak(range(40, 440))
 
 
 def test_a_folder_that_is_no_hermes_home_is_refused(mover, tmp_path):

@@ -13,13 +13,13 @@ from hatstand.hermes.report import Report
 from hatstand.hermes.source import Source, text
 from hatstand.profiles import workspaces
 from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
+from hatstand.profiles.memory import split_entries
 from hatstand.profiles.models import resolve_endpoint
 from hatstand.profiles.variables import parse_env
 from hatstand.storage.files import read_text, write_atomically
 
 SIGN_INS = ("auth.json", ".anthropic_oauth.json", "mcp-tokens")
 LOGIN_VARIABLE = re.compile(r"HERMES_\w*PASSWORD|OAUTH_\w*TOKEN")
-MEMORY_SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 
 
 class SettingsImport:
@@ -87,8 +87,10 @@ class SettingsImport:
         self._remember("variable", *unseen)
 
     def _memories(self, name: str, content: str) -> None:
-        existing = _entries(read_text(self._to / name))
-        keyed = {f"{name}/{hashlib.sha256(e.encode()).hexdigest()}": e for e in _entries(content)}
+        existing = split_entries(read_text(self._to / name))
+        keyed = {
+            f"{name}/{hashlib.sha256(e.encode()).hexdigest()}": e for e in split_entries(content)
+        }
         unseen = {key: entry for key, entry in keyed.items() if self._is_new("memory", key)}
         if wanted := [entry for entry in unseen.values() if entry not in existing]:
             self._write(
@@ -156,7 +158,3 @@ class SettingsImport:
             resolve_endpoint(profile)
         except HatstandError as problem:
             self._report.note(f"profile {self._name}", profile.mask(problem.message))
-
-
-def _entries(content: str) -> list[str]:
-    return [entry.strip() for entry in MEMORY_SEPARATOR.split(content) if entry.strip()]

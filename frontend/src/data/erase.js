@@ -2,11 +2,14 @@ import { html } from "lit-html";
 import { api } from "../api.js";
 import { plural } from "../format.js";
 import { navigate, pathUnder } from "../router.js";
-import { observed, state } from "../store.js";
+import { observed, profileNamed, state } from "../store.js";
 import { openForm } from "../ui/dialog.js";
 import { textField } from "../ui/fields.js";
 import { notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
+
+/** @type {Record<string, boolean>} By profile. */
+export const erasing = observed(Object.create(null));
 
 /**
  * Erase a profile and its history, once the person has typed its name.
@@ -14,12 +17,16 @@ import { toast } from "../ui/toast.js";
  */
 export async function eraseProfile(name) {
   const draft = observed({ typed: "" });
-  const erased = await openForm({
+  const confirmed = await openForm({
     title: `Erase ${name}?`,
     action: "Erase for good",
     danger: true,
     valid: () => draft.typed.trim() === name,
-    submit: () => api.post(`/profiles/${name}/erase`, { confirm: draft.typed.trim() }),
+    // Deleting is quick and may be refused; erasing a long history is neither.
+    async submit() {
+      if (profileNamed(name)) await api.delete(`/profiles/${name}`);
+      return true;
+    },
     view: () => [
       html`<p class="muted">
         Its keys, settings, memory, skills, sessions, attachments, tasks, schedules and usage are
@@ -35,10 +42,16 @@ export async function eraseProfile(name) {
       }),
     ],
   });
-  if (!erased) return;
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(`hatstand-draft:${name}:`)) localStorage.removeItem(key);
+  if (!confirmed) return;
+  erasing[name] = true;
+  try {
+    if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
+    const { sessions } = await api.post(`/profiles/${name}/erase`, { confirm: name });
+    for (const key of Object.keys(localStorage)) {
+      if (key.startsWith(`hatstand-draft:${name}:`)) localStorage.removeItem(key);
+    }
+    toast(`Erased ${name} and ${plural(sessions, "session")}`);
+  } finally {
+    erasing[name] = false;
   }
-  if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
-  toast(`Erased ${name} and ${plural(erased.sessions, "session")}`);
 }

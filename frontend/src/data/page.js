@@ -9,8 +9,8 @@ import { local, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { copyButton } from "../ui/copy.js";
 import { page, section } from "../ui/layout.js";
-import { loaded, notice } from "../ui/states.js";
-import { eraseProfile } from "./erase.js";
+import { badge, loaded, notice } from "../ui/states.js";
+import { eraseProfile, erasing } from "./erase.js";
 import { hermesImport, importStatus } from "./hermes.js";
 
 const BACKUP = "hatstand backup hatstand-backup.tar.gz";
@@ -110,7 +110,9 @@ const arrived = ({ profile, sessions, notes }) =>
 /** @param {string[]} deleted */
 function erasable(deleted) {
   const erase = (/** @type {string} */ name) =>
-    button({ label: "Erase…", icon: "trash", onClick: () => eraseProfile(name) });
+    erasing[name]
+      ? badge("Erasing", { icon: "loader-circle" })
+      : button({ label: "Erase…", icon: "trash", onClick: () => eraseProfile(name) });
   return html`<ul class="list">
     ${
       state.profile === "default"
