@@ -1,5 +1,9 @@
 import json
 import socket
+import ssl
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -79,6 +83,10 @@ def test_an_answer_at_the_output_limit_says_so_and_runs_no_tool(speaking, wire):
     reply = ask(speaking(wire), "[finish=length]" + call("list_files"))
     assert [part["type"] for part in reply["message"]["parts"]] == ["tool_call", "notice"]
     assert "output limit" in reply["message"]["parts"][1]["text"]
+
+
+def test_an_empty_answer_says_so(work):
+    assert "empty answer" in ask(work, "[tokens=0]")["message"]["parts"][0]["text"]
 
 
 def test_a_keyless_endpoint_that_wants_a_key_suggests_key_env(speaking):
@@ -208,3 +216,58 @@ def test_the_title_comes_from_a_small_request_under_the_same_profile(work, home,
     assert request["key"] == work.key
     assert len(json.dumps(request["body"])) < 600
     assert provider.requests(home) == []
+
+
+@pytest.mark.parametrize(
+    ("vendor", "model"),
+    [
+        ("openrouter", "anthropic/claude-opus-4-5"),
+        ("openrouter", "qwen/q3:free"),
+        ("openrouter", "no-slash"),
+        ("anthropic", "claude-opus-4-5"),
+        ("openai", "gpt-5.4-mini"),
+        ("deepseek", "deepseek-reasoner"),
+        ("gemini", "gemini-2.5-pro"),
+        ("kimi-coding", "kimi-k2"),
+        ("minimax", "MiniMax-M2"),
+        ("xai", "grok-4"),
+        ("custom", "@cf/a/b:8b"),
+        ("custom", "openai/gpt-oss-20b"),
+    ],
+)
+@pytest.mark.parametrize("effort", ["none", "ultra"])
+def test_each_vendors_client_keeps_the_id_and_calls_tools(
+    make_profile, provider, vendor, model, effort
+):
+    name = unique("vendor")
+    settings = endpoint_config(provider, name, model, provider=vendor)
+    client = make_profile(name, {"model": settings, "reasoning_effort": effort})
+    reply = ask(client, "[think=1][say=Done]" + call("list_files"))
+    assert reply["message"]["text"] == "Done", reply["run"]
+    assert {(each["model"], each["key"]) for each in provider.requests(client)} == {
+        (model, client.key)
+    }
+
+
+def test_an_edited_key_and_extra_headers_are_used_on_the_next_turn(speaking, provider):
+    client = speaking(providers={"custom": {"extra_headers": {"X-Team": "blue"}}})
+    ask(client, "one")
+    (client.folder / ".env").write_text("MODEL_API_KEY=a-newer-key\n")
+    ask(client, "two")
+    first, second = provider.requests(client)
+    assert (first["key"], second["key"]) == (client.key, "a-newer-key")
+    assert second["headers"]["x-team"] == "blue"
+
+
+def test_a_certificate_that_nobody_vouches_for_is_refused(speaking, tmp_path):
+    pem = tmp_path / "both.pem"
+    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+    request = ["req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", pem, "-out", pem]
+    subprocess.run(["openssl", *request, *subject], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as site:
+        site.socket = context.wrap_socket(site.socket, server_side=True)
+        threading.Thread(target=site.handle_request, daemon=True).start()
+        client = speaking(fields={"base_url": f"https://127.0.0.1:{site.server_port}/v1"})
+        assert "TLS certificate" in ask(client, "hi")["run"]["error"]

@@ -47,7 +47,13 @@ class Boundary:
                 f"{workspace} holds Hatstand's own data, so no agent works in it. "
                 "Choose another workspace."
             )
-        foreign = {data, *linked, *(others - _folders(profile) - {root})}
+        own = _folders(profile)
+        if any(_leads_out(step, own) for step in (workspace, *workspace.parents)):
+            raise Forbidden(
+                f"{workspace} leads through a link that an agent could have made. "
+                f"If {root} is the folder you mean, choose it by that name."
+            )
+        foreign = {data, *linked, *(others - own - {root})}
         return cls(root, data, real(Path.home()), frozenset(foreign))
 
     def locate(self, path: str) -> Path:
@@ -95,6 +101,14 @@ def is_workable(folder: Path, data: Path) -> bool:
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _leads_out(path: Path, workspaces: set[Path]) -> bool:
+    """Whether it is a link that lies in one of the workspaces and points out of that one."""
+    if not path.is_symlink():
+        return False
+    place, target = real(path.parent), real(path)
+    return any(within(place, [each]) and not within(target, [each]) for each in workspaces)
 
 
 def _folders(profile: Profile) -> set[Path]:

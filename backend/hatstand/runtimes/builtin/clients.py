@@ -92,7 +92,8 @@ def _build(profile: Profile, endpoint: Endpoint, pools: dict[str, httpx2.AsyncCl
         if effort := profile.reasoning_effort:
             settings["thinking"] = {"none": False, "ultra": "max"}.get(effort, effort)
         window = model.context_window if prices.is_listed(endpoint) else None
-    window = profile.context_length or window
+    if profile.context_length and (window is None or endpoint.model == profile.default_model):
+        window = profile.context_length
     return Client(endpoint, model, cast(ModelSettings, settings), window, profile.request_timeout)
 
 
@@ -120,7 +121,7 @@ def _openai_provider(endpoint: Endpoint, client: "AsyncOpenAI") -> Any:
             from pydantic_ai.providers.openai import OpenAIProvider
 
             return OpenAIProvider(openai_client=client)
-        case "openrouter":
+        case "openrouter" if "/" in endpoint.model_id:  # Its class refuses any other id.
             from pydantic_ai.providers.openrouter import OpenRouterProvider
 
             return OpenRouterProvider(openai_client=client)
@@ -145,7 +146,7 @@ def _chat(endpoint: Endpoint, options: dict[str, Any], traits: Traits) -> Built:
     client = AsyncOpenAI(**options)
     client.chat.completions  # noqa: B018  The SDK imports this on first use: here, off the loop.
     provider = _openai_provider(endpoint, client)
-    if endpoint.provider == "openrouter":
+    if endpoint.provider == "openrouter" and "/" in endpoint.model_id:
         from pydantic_ai.models.openrouter import OpenRouterModel
 
         return OpenRouterModel(endpoint.model_id, provider=provider, profile=traits), {

@@ -42,7 +42,7 @@ class Conversation:
         self._overhead = sizes.tokens_in(instructions + orjson.dumps(definitions).decode())
 
     async def run(self) -> None:
-        for _ in range(MAX_REQUESTS):
+        for step in range(MAX_REQUESTS):
             reply = await self._next_reply()
             if reply.finish_reason == "content_filter":
                 raise RunFailed("The provider's content filter stopped this answer. Rephrase it.")
@@ -50,6 +50,10 @@ class Conversation:
                 # The arguments of a call may be cut off too, so none is run.
                 self._host.notice("The answer reached the model's output limit. Ask it to go on.")
                 return
+            if step == 0 and not (reply.calls or reply.text.strip()):
+                self._host.notice(
+                    f"{self._endpoint.model} gave an empty answer. Retry to ask again."
+                )
             if not reply.calls:
                 return
             await self._toolbox.run(reply.calls, sizes.longest_result(self._window))

@@ -73,6 +73,8 @@ class Link:
             fault = f"gave no answer within {self.server.timeout:g} seconds"
         except Exception as error:
             fault = f"failed: {self._reason(error)}"
+            if self.server.url and self.calls == 1:
+                self._stop.set()  # A server that restarted has forgotten us: connect afresh.
         finally:
             self.calls -= 1
             self._used_at = time.monotonic()

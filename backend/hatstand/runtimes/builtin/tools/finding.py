@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import regex
@@ -19,6 +20,9 @@ MAX_MATCHES = 200
 MAX_SEARCHED_BYTES = 4 * 2**20
 LONGEST_MATCH = 300
 SECONDS = 30
+
+# Their own threads, so that long searches cannot take those that every turn needs.
+_walkers = ThreadPoolExecutor(4, "search")
 
 
 @dataclass
@@ -120,7 +124,7 @@ def _gathering(
 
     async def run() -> Result:
         try:
-            return await asyncio.to_thread(gather)
+            return await asyncio.get_running_loop().run_in_executor(_walkers, gather)
         finally:
             stopped.set()
 

@@ -1,0 +1,69 @@
+"""SmolLM2 on llama.cpp's server, installed into .cache/ on first use."""
+
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import requests
+
+from tests.support.waiting import until
+
+CACHE = Path(__file__).parents[2] / ".cache/smollm"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+ALIAS = "smollm2"
+
+
+def run(*command):
+    subprocess.run(list(map(str, command)), check=True)
+
+
+def llama_server():
+    program = Path(shutil.which("llama-server") or CACHE / "llama/bin/llama-server")
+    if not program.exists():
+        installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        assert installer, "Put llama.cpp's llama-server on PATH, or micromamba to install it with."
+        channel = ("--override-channels", "-c", "conda-forge")
+        run(installer, "create", "-qy", "-p", CACHE / "llama", *channel, "llama.cpp=*=cpu*")
+    return program
+
+
+def weights():
+    converted, draft, tools = CACHE / "model.gguf", CACHE / "draft.gguf", CACHE / "venv/bin"
+    if not converted.exists():
+        run(sys.executable, "-m", "venv", tools.parent)
+        run(tools / "pip", "install", "-q", "gguf", "huggingface_hub")
+        run(tools / "hf", "download", MODEL, *FILES, "--local-dir", CACHE / "download")
+        converter = Path(__file__).with_name("smollm_to_gguf.py")
+        run(tools / "python", converter, CACHE / "download", draft)
+        draft.rename(converted)
+    return converted
+
+
+@contextmanager
+def serving():
+    """Yields the base URL."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    command = [llama_server(), "-m", weights(), "--alias", ALIAS, "-c", "4096", "-np", "1"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command += ["--host", "127.0.0.1", "--port", str(port), "-t", "1", "--temp", "0", "-n", "60"]
+    url = f"http://127.0.0.1:{port}"
+    with (CACHE / "server.log").open("w") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def is_ready():
+        assert process.poll() is None, (CACHE / "server.log").read_text()
+        with suppress(requests.ConnectionError):
+            return requests.get(f"{url}/health", timeout=10).ok
+        return False
+
+    try:
+        until(is_ready, 120, "llama-server")
+        yield f"{url}/v1"
+    finally:
+        process.kill()
+        process.wait()
