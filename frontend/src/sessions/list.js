@@ -96,7 +96,10 @@ function scroller({ page, error, loadMore }, selection, name) {
 
   const isFiltered = state.filter.project || state.filter.archived;
   return html`<nav class="session-scroll" aria-label="Sessions" @scroll=${onScroll}>
-      <div class="session-rows" .style=${`--rows: ${rows.length}; --first: ${first}`}>
+      <div
+        class="session-rows"
+        .style=${`height: calc(${rows.length} * var(--row)); padding-top: calc(${first} * var(--row))`}
+      >
         ${repeat(rows.slice(first, first + size), (row) => (typeof row === "object" ? row.id : row), rowView)}
       </div>
       ${

@@ -7,6 +7,7 @@ import shapes from "vendor/lucide/icons.js";
 const LOGO_ALIASES = {
   "claude-code": "claude",
   copilot: "githubcopilot",
+  hermes: "hermesagent",
   google: "gemini",
   alibaba: "qwen",
   moonshot: "kimi",
