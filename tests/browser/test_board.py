@@ -97,7 +97,9 @@ def test_a_long_column_loads_as_it_is_scrolled(desktop, work):
     assert len(desktop.all(CARD)) < 60
     to_end = "document.querySelector('.board-cards').scrollTo(0, 1e6)"
     desktop.until(lambda: desktop.run(to_end) or "Task 59" in titles(desktop, "Todo"))
-    shown = desktop.run("return [...document.querySelectorAll('.task-card-title')].map(a => a.text)")
+    shown = desktop.run(
+        "return [...document.querySelectorAll('.task-card-title')].map(a => a.text)"
+    )
     assert shown == [f"Task {n}" for n in range(60)]
 
 
@@ -136,7 +138,10 @@ def test_add_agent_starts_from_the_last_launch_and_runs_what_it_shows(tab, work,
     open_add_agent(tab)
     tab.click_on("[data-testid=launch-profile]")
     option = tab.testid("profile-option")
-    assert (option.get_attribute("data-name"), option.get_attribute("aria-selected")) == (b.name, "true")
+    assert (option.get_attribute("data-name"), option.get_attribute("aria-selected")) == (
+        b.name,
+        "true",
+    )
     tab.press(Keys.ESCAPE)
     tab.fill("First message", "second opinion")
     tab.check_accessibility()

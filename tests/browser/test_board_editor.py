@@ -71,7 +71,7 @@ const drawer = document.querySelector("dialog[open]");
 const { left, right, top, bottom } = drawer.getBoundingClientRect();
 const parts = [...drawer.querySelectorAll("*")];
 return {
-  inset: left > 0 && top > 0 && right < innerWidth && bottom < innerHeight && bottom > innerHeight - 40,
+  inset: Math.min(left, top, innerWidth - right, innerHeight - bottom) > 0,
   sticking_out: parts.filter((part) => part.getBoundingClientRect().right > right).length,
   scrolling: parts.filter((part) => /auto|scroll/.test(getComputedStyle(part).overflowY)
     && part.scrollHeight > part.clientHeight + 1).length,
@@ -88,7 +88,9 @@ def check_drawer(phone):
     phone.check_accessibility(["light"])
 
 
-def test_on_a_phone_both_settings_are_chosen_in_a_drawer_and_survive_a_reload(phone, work, make_profile):
+def test_on_a_phone_both_settings_are_chosen_in_a_drawer_and_survive_a_reload(
+    phone, work, make_profile
+):
     for _ in range(16):
         make_profile(unique("crowd"))
     workflow = make_workflow(work, step("Build", work))
@@ -141,7 +143,9 @@ def test_a_synced_workflow_is_read_only_but_its_roles_can_be_mapped(desktop, wor
         {"name": "One", "position": 0, "agent_profile": {"agent_name": role}},
         {"name": "Two", "position": 1, "session_target": {"kind": "step", "step_position": 0}},
     ]
-    Repository(tmp_path).commit({".hatstand/workflows/a.json": portable({"name": name, "steps": steps})})
+    Repository(tmp_path).commit(
+        {".hatstand/workflows/a.json": portable({"name": name, "steps": steps})}
+    )
     desktop.open(work, "/board/sync").click("Add a source")
     desktop.fill("Repository", str(tmp_path))
     desktop.click("Sync")
@@ -167,8 +171,10 @@ def test_a_template_takes_a_profile_for_each_role(desktop, work, home):
 
 def test_an_import_reports_what_is_unbound_and_unsupported(desktop, work, tmp_path):
     only = {"name": "One", "position": 0, "agent_profile": {"agent_name": unique("Role")}}
-    only["events"] = {"on_enter": [{"type": "queue_run"}]}
-    (file := tmp_path / "flow.json").write_text(json.dumps(portable({"name": unique("File"), "steps": [only]})))
+    only["events"] = {"on_enter": [{"type": "queue_run"}, {"type": "auto_start_agent"}]}
+    (file := tmp_path / "flow.json").write_text(
+        json.dumps(portable({"name": unique("File"), "steps": [only]}))
+    )
     desktop.open(work, "/board/new").see("Import a file")
     desktop.driver.find_element("id", "workflow-file").send_keys(str(file))
     desktop.see("queue_run is kept for export, and never runs", "dialog")

@@ -7,7 +7,8 @@ from marshmallow import Schema
 
 from hatstand.api.context import services
 from hatstand.api.shapes import shape, text
-from hatstand.board.repositories.folders import Cleanup, Commit, TaskChanges
+from hatstand.board.repositories.changes import TaskChanges
+from hatstand.board.repositories.folders import Cleanup, Commit
 from hatstand.board.tasks import store
 from hatstand.workspace.diffs import FileDiff
 
@@ -30,7 +31,7 @@ class ConfirmationSchema(Schema):
 @blueprint.response(200, shape(TaskChanges))
 def list_task_changes(task_id: str) -> TaskChanges:
     """The files that differ from the base branch, committed or not."""
-    return services().board.folders.changes(store.get(services().db.read(), task_id))
+    return services().board.changes.of(store.get(services().db.read(), task_id))
 
 
 @blueprint.get("/tasks/<task_id>/diff")
@@ -39,7 +40,7 @@ def list_task_changes(task_id: str) -> TaskChanges:
 def read_task_diff(query: dict[str, Any], task_id: str) -> FileDiff:
     """The diff of one changed file."""
     task = store.get(services().db.read(), task_id)
-    return services().board.folders.file_diff(task, query["path"])
+    return services().board.changes.diff(task, query["path"])
 
 
 @blueprint.post("/tasks/<task_id>/commit")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hatstand.board.recent import RecentUse
+from hatstand.board.repositories.changes import Changes
 from hatstand.board.repositories.folders import Folders
 from hatstand.board.tasks.archive import Archive
 from hatstand.board.tasks.desk import Desk
@@ -53,8 +54,9 @@ class Board:
         self.moves = moves = Moves(desk, switch)
         self.recent = RecentUse(db, bus)
         self.folders = folders = Folders(home, desk)
+        self.changes = Changes(profiles, folders)
         self.tasks = Tasks(desk, switch, moves, folders, self.recent)
-        self.launches = Launches(desk, stops, switch, folders, self.recent)
+        self.launches = Launches(desk, stops, switch, folders, self.changes, self.recent)
         self.archive = Archive(desk, stops, moves, folders)
         self.workflows = Workflows(db, bus, runtimes, inbox, self.tasks.workflow_changed)
         self.sync = Sync(home, profiles.shell, db, bus, self.workflows)

@@ -3,7 +3,6 @@
 import { html, nothing } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
 import { repeat } from "lit-html/directives/repeat.js";
-import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
 import { navigate, pathTo } from "../router.js";
 import { state } from "../store.js";
@@ -18,7 +17,7 @@ import { cardView } from "./card.js";
 import { findCard } from "./columns.js";
 import { watchForDrag } from "./drag.js";
 import { liveBoard } from "./live-board.js";
-import { stepMark } from "./marks.js";
+import { namedProfile, stepMark } from "./marks.js";
 import { openNewTask } from "./new-task.js";
 import { completes, isGate, pinnedProfile, startStep } from "./steps.js";
 
@@ -97,7 +96,7 @@ function actions(workflow) {
     button({
       label: "New task",
       icon: "plus",
-      kind: "primary",
+      kind: state.phone ? "ghost" : "primary",
       iconOnly: state.phone,
       onClick: () => void openNewTask(workflow),
     }),
@@ -209,7 +208,9 @@ function owner(workflow, step) {
     return badge("Feeder", { icon: "arrow-right" });
   if (isGate(step) && !step.profile) return badge("You", { icon: "user" });
   const profile = pinnedProfile(workflow, step);
-  return profile ? profileChip(profile) : nothing;
+  return profile
+    ? html`<span class="row meta" title=${profile}>${namedProfile(profile)}</span>`
+    : nothing;
 }
 
 /** @param {Workflow} workflow */

@@ -91,7 +91,7 @@ export const cardView = (board, card) =>
     <div class="task-card-head meta">
       <span>#${card.number}</span>
       ${card.branch ? html`<span title="Works on its own branch">${icon("git-branch")}</span>` : nothing}
-      <span class="grow truncate">${spending(card)}</span>
+      <span class="task-card-cost grow truncate">${spending(card)}</span>
     </div>
     <a
       id="card-${card.id}"

@@ -38,7 +38,10 @@ export const compatibleProfiles = () =>
 export function profileChoice(context, current, handoff) {
   const picked = observed({ name: /** @type {string | null} */ (null) });
   const recent = () => history.recent?.[context];
-  const chosen = () => resolve(compatibleProfiles(), recent(), current, handoff, picked.name);
+  // A new task starts under this tab's profile. Its history only orders the list.
+  const preferred = () =>
+    context === "task_create" ? [current ?? "", ...(recent() ?? [])] : recent();
+  const chosen = () => resolve(compatibleProfiles(), preferred(), current, handoff, picked.name);
   refresh();
 
   /** @param {HTMLElement} anchor */

@@ -23,6 +23,17 @@ export const targetOf = ({ steps }, { session_target: target }) =>
   target?.kind === "step" ? steps.find((s) => s.position === target.step_position) : undefined;
 
 /**
+ * Where an event's move leads, if anywhere.
+ * @type {(workflow: Workflow, step: Step, event: string) => Step | undefined}
+ */
+export function movesTo({ steps }, step, event) {
+  const move = actionOf(step, event, ...MOVES);
+  if (move?.type === "move_to_step")
+    return steps.find(({ position }) => position === move.config?.step_position);
+  return move && steps[steps.indexOf(step) + (move.type === "move_to_next" ? 1 : -1)];
+}
+
+/**
  * The profile that a launch in this step gets unless it insists on another.
  * @type {(workflow: Workflow, step: Step) => string | null}
  */

@@ -237,6 +237,21 @@ def test_a_denied_move_leaves_the_task_where_it_is(a):
     assert (task.step, task["hold"], task.inbox()) == ("One", None, [])
 
 
+def test_a_failed_turn_is_retried_by_its_own_profile_not_by_the_steps(a, b, provider):
+    task = make_task(a, step("One", a))
+    task.add(b, prompt="for b alone [status=400]")
+    a.post(f"{task.rests().path}/start")
+    assert task.rests().prompts() == ["for b alone [status=400]"] * 2
+    assert provider.requests(a) == []
+
+
+def test_regenerating_an_answer_is_no_message_and_moves_nothing(a):
+    check = step("Check", events={"on_turn_start": [BACK]})
+    task = make_task(a, step("Work", auto="go", then=NEXT), check).rests("Check")
+    a.finished(a.post(f"/sessions/{task.primary['id']}/retry")["run_id"])
+    assert len(task.history("moved")) == 1
+
+
 def test_a_step_can_refuse_tasks_by_hand(a):
     task = make_task(a, step("One"), step("Two", allow_manual_move=False))
     assert task.refused_move("Two")[0] == 409

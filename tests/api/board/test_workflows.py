@@ -5,7 +5,15 @@ import itertools
 import pytest
 import yaml
 
-from tests.support.board import EXAMPLES, Task, import_file, make_workflow, portable, step
+from tests.support.board import (
+    APPROVED_NEXT,
+    EXAMPLES,
+    Task,
+    import_file,
+    make_workflow,
+    portable,
+    step,
+)
 from tests.support.server import unique
 from tests.support.waiting import until
 
@@ -167,6 +175,14 @@ def test_editing_keeps_tasks_and_refuses_to_drop_their_step_or_to_overwrite(a):
     assert (
         a.refusal("PUT", path, name="Stale", steps=[one], revision=workflow["revision"])[0] == 409
     )
+
+
+def test_removing_the_step_that_a_task_waits_to_enter_withdraws_the_question(a):
+    workflow = make_workflow(a, step("One", auto="go", then=APPROVED_NEXT), step("Two"))
+    task = Task(a, workflow).rests()
+    assert task.inbox("gate")
+    a.put(f"/workflows/{workflow['id']}", name="Less", steps=workflow["steps"][:1])
+    assert (task["hold"], task.inbox()) == (None, [])
 
 
 def test_raising_a_limit_admits_the_queued_tasks(a):

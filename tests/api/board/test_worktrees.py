@@ -154,6 +154,18 @@ def test_cleanup_refuses_while_an_agent_runs(a, task):
     task.decide("approval", "deny")
 
 
+def test_the_changes_of_a_chosen_folder_leave_out_another_profiles_workspace(
+    a, make_profile, repository
+):
+    (private := repository.path / "client").mkdir()
+    make_profile(config={"workspace": str(private)})
+    for folder in (private, repository.path):
+        (folder / "new.txt").write_text("new\n")
+    task = make_task(a, step("Work"), workspace=str(repository.path))
+    assert [file["path"] for file in a.get(f"{task.path}/changes")["files"]] == ["new.txt"]
+    assert a.get(f"{task.path}/diff", path="client/new.txt")["diff"] == ""
+
+
 def test_a_folder_that_the_person_chose_is_never_cleaned_up(a, repository):
     task = make_task(a, step("Work"), workspace=str(repository.path))
     assert task.add(a)["workspace"] == str(repository.path)

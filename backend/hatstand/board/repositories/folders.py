@@ -1,6 +1,5 @@
 """The folder that a task's sessions share. All of it blocks, so none of it is for a transaction."""
 
-import os
 import shutil
 import threading
 import weakref
@@ -16,7 +15,6 @@ from hatstand.errors import Conflict, Invalid
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.workspaces import expand_workspace, workspace_problem
 from hatstand.storage.files import saving
-from hatstand.workspace import diffs
 from hatstand.workspace.git import find_checkout, git, try_git
 
 
@@ -26,12 +24,6 @@ class Folder:
     repository: str | None = None
     base_branch: str | None = None
     branch: str | None = None
-
-
-@dataclass(frozen=True)
-class TaskChanges(diffs.Changes):
-    commits: int = 0  # That the base branch lacks.
-    uncommitted: int = 0  # Files.
 
 
 @dataclass(frozen=True)
@@ -125,7 +117,7 @@ class Folders:
         with self._lock(task_id):
             task = store.get(self._desk.db.read(), task_id)
             self._desk.refuse_while_any_runs(task)
-            path = self._worktree(task)
+            path = live_worktree(task)
             if path is None or not worktrees.uncommitted(path, ignored_too=False):
                 raise Conflict("This task has no uncommitted work in a worktree.")
             git(path, "add", "--all")
@@ -140,7 +132,7 @@ class Folders:
             self._desk.refuse_while_any_runs(task)
             if not (task.repository and task.branch and task.base_branch):
                 raise Conflict("This task has no repository, so there is nothing to merge.")
-            repository, path = Path(task.repository), self._worktree(task)
+            repository, path = Path(task.repository), live_worktree(task)
             if path and (files := worktrees.uncommitted(path, ignored_too=False)):
                 raise worktrees.Uncommitted("Commit it first.", files)
             # What is merged is what the task's diff shows, even if an agent changed branch.
@@ -152,51 +144,6 @@ class Folders:
                 commit = merge_into(repository, head, task.base_branch, message, self._author(task))
             self._log(task, "merged", {}, branch=task.base_branch, commit=commit)
             return Commit(commit)
-
-    def changes(self, task: Task) -> TaskChanges:
-        """Since the branch left its base. In a plain folder that git knows, since HEAD."""
-        if path := self._worktree(task):
-            base = self._fork_point(task, path)
-            found = diffs.changes(path, base)
-            commits = int(git(path, "rev-list", "--count", f"{base}..HEAD"))
-            loose = len(worktrees.uncommitted(path, ignored_too=False))
-            return TaskChanges(found.files, found.total, commits, loose)
-        if self._is_tracked_folder(task):
-            return TaskChanges(**vars(diffs.changes(Path(task.workspace))))
-        if self.is_own(task):  # It began empty, so all that it holds is new.
-            return TaskChanges(**vars(_all_files(Path(task.workspace))))
-        return TaskChanges([], 0)
-
-    def file_diff(self, task: Task, path: str) -> diffs.FileDiff:
-        change = next((each for each in self.changes(task).files if each.path == path), None)
-        if change is None:
-            return diffs.FileDiff(path, "", cut=False)
-        folder = Path(task.workspace)
-        if self.is_own(task):
-            with (folder / path).open("rb") as file:
-                content = file.read(diffs.MAX_DIFF_BYTES + 1)
-            text = "" if b"\0" in content else content.decode(errors="replace")
-            found = diffs.FileDiff(
-                path, diffs.unified(path, None, text), len(content) > diffs.MAX_DIFF_BYTES
-            )
-        else:
-            base = self._fork_point(task, folder) if task.worktree else None
-            found = diffs.file_diff(folder, path, base, change.old_path)
-        return diffs.FileDiff(path, self._desk.runtimes.profiles.mask(found.diff), found.cut)
-
-    def _is_tracked_folder(self, task: Task) -> bool:
-        chosen = not (task.repository or self.is_own(task))
-        return chosen and find_checkout(Path(task.workspace)) is not None
-
-    def _worktree(self, task: Task) -> Path | None:
-        """Checked, since without its `.git` file git would take a folder above for the checkout."""
-        if not task.worktree or not (path := Path(task.worktree)).is_dir():
-            return None
-        worktrees.check_intact(Path(task.repository or ""), path)
-        return path
-
-    def _fork_point(self, task: Task, path: Path) -> str:
-        return git(path, "merge-base", f"refs/heads/{task.base_branch}", "HEAD").strip()
 
     def _author(self, task: Task) -> Author:
         profile = self._desk.runtimes.profiles.find(task.profile)
@@ -211,17 +158,9 @@ class Folders:
         return task
 
 
-def _all_files(folder: Path) -> diffs.Changes:
-    """Links are left out: an agent could point one at any file of this machine."""
-    found: list[diffs.Change] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name != ".git"]
-        paths = (Path(parent, name) for name in names)
-        found += [
-            diffs.Change(str(path.relative_to(folder)), "untracked")
-            for path in paths
-            if path.is_file() and not path.is_symlink()
-        ]
-        if len(found) >= diffs.MAX_FILES:
-            break
-    return diffs.Changes(sorted(found[: diffs.MAX_FILES], key=lambda c: c.path), len(found))
+def live_worktree(task: Task) -> Path | None:
+    """Checked, since without its `.git` file git would take a folder above for the checkout."""
+    if not task.worktree or not (path := Path(task.worktree)).is_dir():
+        return None
+    worktrees.check_intact(Path(task.repository or ""), path)
+    return path

@@ -13,7 +13,7 @@ from typing import Any
 
 from hatstand.board.rules import Unbound
 from hatstand.board.tasks import cards, history, store
-from hatstand.board.tasks.records import Hold, Task
+from hatstand.board.tasks.records import Hold, HoldKind, Task
 from hatstand.board.workflows import store as workflows
 from hatstand.board.workflows.model import Step, Workflow
 from hatstand.errors import Conflict, HatstandError, StorageFailed
@@ -122,8 +122,8 @@ class Desk:
         except StorageFailed:
             raise
         except HatstandError as error:
-            kind = "unbound" if isinstance(error, Unbound) else "failure"
-            hold = Hold(kind, error.message, step_id)  # type: ignore[arg-type]
+            kind: HoldKind = "unbound" if isinstance(error, Unbound) else "failure"
+            hold = Hold(kind, error.message, step_id)
         except sqlite3.Error as error:
             log.exception("Task %s could not go on", task.id)
             hold = Hold("failure", f"The change could not be saved: {error}.", step_id)

@@ -6,13 +6,14 @@ from itertools import islice
 
 from hatstand.board import prompts, rules
 from hatstand.board.recent import RecentUse
+from hatstand.board.repositories.changes import Changes
 from hatstand.board.repositories.folders import Folders
 from hatstand.board.tasks import history, store
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.records import Task
 from hatstand.board.tasks.stops import Stops
 from hatstand.board.tasks.switch import Plan, Switch
-from hatstand.errors import Conflict, NotFound
+from hatstand.errors import Conflict, HatstandError, NotFound
 from hatstand.runs import store as run_store
 from hatstand.sessions import messages
 from hatstand.sessions.records import Session
@@ -28,10 +29,16 @@ class TaskSession(Session):
 
 class Launches:
     def __init__(
-        self, desk: Desk, stops: Stops, switch: Switch, folders: Folders, recent: RecentUse
+        self,
+        desk: Desk,
+        stops: Stops,
+        switch: Switch,
+        folders: Folders,
+        changes: Changes,
+        recent: RecentUse,
     ) -> None:
         self._desk, self._stops, self._switch = desk, stops, switch
-        self._folders, self._recent = folders, recent
+        self._folders, self._changes, self._recent = folders, changes, recent
 
     def sessions(self, task_id: str) -> list[TaskSession]:
         with self._desk.db.snapshot() as db:
@@ -121,8 +128,8 @@ class Launches:
             if message.text.strip() and len(latest) < LATEST_MESSAGES:
                 latest.insert(0, (message.role, message.text))
         files = []
-        with suppress(Conflict):  # A broken checkout must not keep a task from changing hands.
-            files = [change.path for change in self._folders.changes(task).files]
+        with suppress(HatstandError):  # A broken checkout must not keep a task from changing hands.
+            files = [change.path for change in self._changes.of(task).files]
         text = prompts.handoff_message(
             task.title, task.description, source.profile or "", summary, latest, files
         )

@@ -10,7 +10,7 @@ from hatstand.board import prompts
 from hatstand.board.tasks import history, store
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.records import Admission, Hold, Mover, StepCount, Task
-from hatstand.board.tasks.switch import Switch
+from hatstand.board.tasks.switch import Plan, Switch
 from hatstand.board.workflows.model import Step, Workflow
 from hatstand.runs import store as run_store
 from hatstand.sessions import messages
@@ -93,7 +93,12 @@ class Moves:
     def start(self, tx: Connection, task: Task, workflow: Workflow) -> None:
         """Run the task's present step: the turn that failed once more, or else its prompt."""
         step, unanswered = workflow.step(task.step_id), self._unanswered(tx, task)
-        plan = self._switch.plan(task, workflow, step, launching=True, policy="reuse")
+        primary = self._desk.primary(task)
+        if unanswered and primary:
+            # A turn is repeated by the profile that it was sent to, even if the step names another.
+            plan: Plan | None = self._switch.plan_repeat(primary, step)
+        else:
+            plan = self._switch.plan(task, workflow, step, launching=True, policy="reuse")
         task = self._switch.apply(tx, task, plan, "park")
         if not (task.hold and task.hold.kind == "gate"):
             task = self._desk.release(tx, task, auto_moves=0)

@@ -1,14 +1,14 @@
 """What a person does to a task. Git and agents are asked first, outside the transaction."""
 
 import time
-from typing import Any
+from typing import Any, get_args
 
 from hatstand.board.recent import RecentUse
 from hatstand.board.repositories.folders import Folders
 from hatstand.board.tasks import cards, history, store
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.moves import Moves, free_slots
-from hatstand.board.tasks.records import Admission, Task, TaskDetail
+from hatstand.board.tasks.records import Admission, HoldKind, Task, TaskDetail
 from hatstand.board.tasks.switch import Switch
 from hatstand.board.workflows import store as workflows
 from hatstand.board.workflows.model import Workflow
@@ -161,6 +161,12 @@ class Tasks:
 
     def workflow_changed(self, tx: Connection, workflow: Workflow) -> None:
         """A mapping may have freed tasks, and a higher limit may have freed slots."""
+        step_ids = [None, *(step.id for step in workflow.steps)]
+        for task in store.held(tx, workflow.id, *get_args(HoldKind)):
+            if (
+                task.hold and task.hold.step_id not in step_ids
+            ):  # It waited to enter a removed step.
+                self._desk.release(tx, task)
         for task in store.held(tx, workflow.id, "unbound"):
             step_id = task.hold.step_id if task.hold else None
             destination = next((step for step in workflow.steps if step.id == step_id), None)

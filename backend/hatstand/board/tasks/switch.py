@@ -57,6 +57,11 @@ class Switch:
             self.preflight(plan, step)
         return plan
 
+    def plan_repeat(self, session: Session, step: Step) -> Plan:
+        plan = Plan(session.profile or "", session if rules.is_open(session) else None)
+        self.preflight(plan, step)
+        return plan
+
     def _target(
         self, task: Task, workflow: Workflow, step: Step, sessions: list[Session]
     ) -> Session | None:

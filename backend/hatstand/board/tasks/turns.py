@@ -15,6 +15,7 @@ from hatstand.board.workflows.model import Step, Workflow
 from hatstand.runs import store as run_store
 from hatstand.runs.hooks import Equipment, RunHooks
 from hatstand.runs.store import Run
+from hatstand.sessions import messages
 from hatstand.sessions.records import Session
 from hatstand.storage.database import Connection
 
@@ -44,8 +45,10 @@ class Turns(RunHooks):
             return True
         if task.admission or task.archived_at or self._stops.holds_back(tx, session):
             return False
-        is_primary = session.id == task.primary_session_id
-        if not (is_primary and run_store.queue(tx, session.id)[0].by_person) or task.turn_started:
+        run = run_store.queue(tx, session.id)[0]
+        if session.id != task.primary_session_id or task.turn_started or not run.by_person:
+            return True
+        if messages.get(tx, run.message_id).depth is not None:  # An answer is being regenerated.
             return True
         # The message has waited in the queue, so its event is due only now.
         task = self._desk.update(tx, task, turn_started=True)

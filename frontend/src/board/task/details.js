@@ -10,9 +10,11 @@ import { observed } from "../../store.js";
 import { button } from "../../ui/button.js";
 import { askText, openForm } from "../../ui/dialog.js";
 import { textField } from "../../ui/fields.js";
+import { icon } from "../../ui/icon.js";
 import { openPicker, pickerTrigger } from "../../ui/picker.js";
 import { notice } from "../../ui/states.js";
 import { spending, stepMark, taskState } from "../marks.js";
+import { movesTo, pinnedProfile } from "../steps.js";
 import { awaitsApproval, post } from "../task-actions.js";
 
 /** @import { Subject } from "./page.js" */
@@ -112,6 +114,21 @@ function approvalActions({ task, workflow, step }) {
       onClick: () => post(task, "decision", { decision: "allow" }),
     }),
   ];
+}
+
+/**
+ * The message box names the open session's profile, so say when a message goes elsewhere.
+ * @param {Subject} subject
+ */
+export function detourNote({ task, workflow, step, shown }) {
+  const destination =
+    shown?.primary && !task.archived_at && movesTo(workflow, step, "on_turn_start");
+  if (!destination) return nothing;
+  const profile = pinnedProfile(workflow, destination);
+  return html`<p class="task-detour meta">
+    ${icon("corner-left-up")} A message moves this task to ${destination.name}
+    ${profile && profile !== shown.profile ? html`and goes to ${profileChip(profile)}` : nothing}
+  </p>`;
 }
 
 /** @param {Subject} subject */

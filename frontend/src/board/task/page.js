@@ -15,7 +15,7 @@ import { autoStarts, isGate } from "../steps.js";
 import { moveItems, post, removalItems } from "../task-actions.js";
 import { openAddAgent, showSession } from "./add-agent.js";
 import { changesView } from "./changes.js";
-import { description, editTask, facts, holdNotice } from "./details.js";
+import { description, detourNote, editTask, facts, holdNotice } from "./details.js";
 import { ofTask } from "./following.js";
 import { historyView } from "./history.js";
 import { sessionList, sessionPicker } from "./sessions.js";
@@ -128,7 +128,7 @@ function main(subject, address) {
         ? html`<div class="page-scroll" tabindex="0" role="region" aria-label=${current}>
             <div class="task-panel stack">${panels[current]()}</div>
           </div>`
-        : [state.phone ? sessionPicker(subject) : nothing, talk(subject)]
+        : [state.phone ? sessionPicker(subject) : nothing, detourNote(subject), talk(subject)]
     }`;
 }
 

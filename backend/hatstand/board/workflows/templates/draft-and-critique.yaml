@@ -15,8 +15,9 @@ workflows:
         allow_manual_move: true
         agent_profile: {agent_name: Writer}
         profile_session_end_policy: park
-        prompt: |
+        prompt: >
           Write “{task_title}” and save it as draft.md.
+
 
           {{task_prompt}}
         events:
@@ -28,9 +29,10 @@ workflows:
         allow_manual_move: true
         agent_profile: {agent_name: Critic}
         profile_session_start_policy: new
-        prompt: |
+        prompt: >
           Read draft.md as its audience would. Save what is wrong, unclear or missing as
           critique.md, the gravest first, and leave the draft alone. The brief was:
+
 
           {{task_prompt}}
         events:

@@ -20,8 +20,9 @@ workflows:
         allow_manual_move: true
         wip_limit: 2
         pull_from_step_position: 1
-        prompt: |
+        prompt: >
           Do the task “{task_title}”, and end with a short account of what you did.
+
 
           {{task_prompt}}
         events:

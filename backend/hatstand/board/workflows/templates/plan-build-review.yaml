@@ -16,10 +16,12 @@ workflows:
         agent_profile: {agent_name: Planner}
         profile_session_end_policy: park
         auto_advance_requires_signal: true
-        prompt: |
+        prompt: >
           Plan the task “{task_title}”. Read what you need and change nothing.
 
+
           {{task_prompt}}
+
 
           When the plan is ready, call step_complete and put the whole plan in its handoff:
           the builder sees nothing else of this conversation.
@@ -35,10 +37,12 @@ workflows:
         profile_session_end_policy: park
         auto_advance_requires_signal: true
         wip_limit: 2
-        prompt: |
+        prompt: >
           Build the task “{task_title}” (round {step_entry_number}).
 
+
           {{task_prompt}}
+
 
           Test your work and, in a git repository, commit it. Then call step_complete, with a
           handoff that tells the reviewer what changed. Any plan or review follows.
@@ -52,10 +56,12 @@ workflows:
         agent_profile: {agent_name: Reviewer}
         profile_session_start_policy: new
         auto_advance_requires_signal: true
-        prompt: |
+        prompt: >
           Review the work in this folder against the task “{task_title}”.
 
+
           {{task_prompt}}
+
 
           If it is right, call step_complete. If not, call move_task with the step Build and a
           note that lists what to fix.
