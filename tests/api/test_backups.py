@@ -26,6 +26,7 @@ def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
     done, busy = work.new_session(title="Done"), work.new_session(title="Busy")
     work.ask(done, "Remember the walrus")
     (work.folder / "workspace/python").symlink_to("/usr/bin/python3")
+    write(work.folder, {"workspace/profiles/a/mcp/backups": "Only named like a cache."})
     run = work.send(busy, "[tokens=100000] [gap=5]")
 
     server.run("backup", file, check=True)
@@ -42,6 +43,7 @@ def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
     assert all(text in json.dumps(provider.requests(work)[-1]) for text in (work.key, "walrus"))
     assert not (folder / "SOUL.md").is_symlink()
     assert (folder / "workspace/python").is_symlink()
+    assert (folder / "workspace/profiles/a/mcp/backups").is_file()
     assert not (folder / "agent-home/.cache").exists()
 
 

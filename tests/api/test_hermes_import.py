@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -171,6 +172,16 @@ def test_a_killed_import_is_completed_by_the_next(start_server, provider, tmp_pa
         for message in json.loads(file.read_text())["messages"]
     )
     assert sorted(path.name for path in server.home.glob("profiles/*")) == ["default", "p1", "p2"]
+
+
+def test_a_terminal_shows_a_progress_bar(start_server, provider, tmp_path):
+    server, (screen, terminal) = start_server(start=False), os.openpty()
+    command = [*server.command, "import", "hermes", example_home(tmp_path / "hermes", provider)]
+    subprocess.run(command, env=server.env, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    shown = os.read(screen, 65536)
+    os.close(screen)
+    os.close(terminal)
+    assert b"100%" in shown
 
 
 def test_a_path_that_is_no_home_is_refused_by_name(server, tmp_path):

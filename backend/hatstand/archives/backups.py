@@ -20,8 +20,8 @@ from hatstand.storage.schema import copy_database, migrate
 MANIFEST = "hatstand-backup.json"
 STAGING = ".restoring"
 TRANSIENT = ("server.lock", "server.url", STAGING)
-LEFT_OUT = (*TRANSIENT, "backups", f"{FILE_NAME}*", ".arriving-*")
-CACHES = ("agent-home/.cache", "agent-home/.npm", "profiles/*/mcp")
+CACHES = ("profiles/*/agent-home/.cache", "profiles/*/agent-home/.npm", "profiles/*/mcp")
+LEFT_OUT = (*TRANSIENT, *CACHES, "backups", f"{FILE_NAME}*", ".arriving-*")
 LINKED_SETTINGS = ("config.yaml", ".env", "SOUL.md", "memories", "skills")
 SPOOL_BYTES = 8 * 2**20
 
@@ -68,7 +68,8 @@ def _contents(home: Path, folder: Path) -> Iterator[Path]:
     except FileNotFoundError:
         return
     for path in children:
-        if not any(map(path.relative_to(home).match, LEFT_OUT if folder == home else CACHES)):
+        anchored = "/" / path.relative_to(home)
+        if not any(anchored.match(f"/{pattern}") for pattern in LEFT_OUT):
             yield path
             if path.is_dir() and not _is_kept_as_link(path, path.relative_to(home)):
                 yield from _contents(home, path)

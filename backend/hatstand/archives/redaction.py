@@ -24,7 +24,7 @@ WITHIN_TEXT = [
     re.compile(r"(?i)(key|token|secret|password|passwd)[\"']?\s*[=:]\s*[\"']?(?P<key>[^\s\"'&]+)"),
     re.compile(r"(?i)-(key|apikey|token|secret|password)\s+[\"']?(?P<key>[^\s\"']+)"),
 ]
-LOOKS_RANDOM = re.compile(r"(?<![\w-])(?P<key>(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{20,})")
+LOOKS_RANDOM = re.compile(r"(?<![\w-])(?P<key>(?=[\w-]*\d)(?=[\w-]*[^\W_]{12})[\w-]{20,})")
 
 
 class KeylessConfig:

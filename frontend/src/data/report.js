@@ -63,7 +63,9 @@ function tallyRow({ profile, added, already_here }) {
   if (already_here) counts.push(`${plural(already_here, "session")} already here`);
   return html`<li>
     <strong class="truncate">${profile ?? "No profile"}</strong>
-    <span class="grow muted">${counts.join(" · ") || "Nothing new"}</span>
+    <span class="grow muted"
+      >${counts.map((count) => count.replaceAll(" ", "\u00a0")).join(", ") || "Nothing new"}</span
+    >
   </li>`;
 }
 
