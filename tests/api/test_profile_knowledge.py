@@ -6,7 +6,7 @@ from hatstand.errors import Invalid
 from hatstand.profiles import memory
 from tests.support.profiles import profile_of
 
-SKILL = "---\nname: report\ndescription: >\n  Write the\n  report.\nlicense: MIT\n---\n\nOne.\n\n---\nTwo.\n"
+SKILL = "---\nname: report\ndescription: >\n  Write the\n  report.\n---\n\nOne.\n\n---\nTwo.\n"
 
 
 def document(profile, kind):

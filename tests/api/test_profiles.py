@@ -9,6 +9,8 @@ from tests.support.client import Client
 from tests.support.server import unique
 from tests.support.waiting import until
 
+DAILY = {"kind": "interval", "minutes": 1440}
+
 
 def create(server, provider, name=None, **more):
     name = name or unique("made")
@@ -30,9 +32,6 @@ def own_sessions(client):
 
 def add_job(client):
     return client.post("/schedules", name="Daily", prompt="hi", timing=DAILY)
-
-
-DAILY = {"kind": "interval", "minutes": 1440}
 
 
 def test_a_created_profile_chats_with_its_key_and_never_shows_it(server, provider):
@@ -140,8 +139,9 @@ def test_a_deleted_profile_is_never_stood_in_for(work, home, provider):
     assert work.refusal("POST", "/sessions")[0] == 404
     assert [each["text"] for each in home.messages(session)] == ["hi", "echo: hi"]
     assert home.refusal("POST", f"/sessions/{session['id']}/messages", text="more")[0] == 409
-    assert home.get(f"/schedules/{job['id']}")["paused"]
     assert provider.requests(home) == []
+    home.post(f"/profiles/{work.name}/restore")
+    assert work.get(f"/schedules/{job['id']}")["paused"]
 
 
 @pytest.mark.parametrize("how", ["api", "folder", "api after rm"])
@@ -157,7 +157,7 @@ def test_a_later_profile_of_the_same_name_takes_nothing_over(
     assert own_sessions(later) == later.get("/schedules")["schedules"] == []
     assert later.refusal("POST", f"/sessions/{session['id']}/messages", text="hi")[0] == 409
     assert later.get(f"/sessions/{session['id']}")["profile"] == f"{work.name}-deleted"
-    assert later.get(f"/schedules/{job['id']}")["paused"]
+    assert later.refusal("POST", f"/schedules/{job['id']}/run")[0] in (404, 409)
 
 
 @pytest.mark.parametrize("how", ["api", "by hand", "after its name was taken"])

@@ -150,9 +150,10 @@ def test_adding_a_provider_leaves_the_default_where_it_was():
 
 
 def test_a_key_from_the_shell_is_named_and_not_copied():
-    shell = {"OPENAI_API_KEY": "in-shell", "OTHER": "x"}
+    shell = {"OPENAI_API_KEY": "in-shell", "OPENAI_BASE_URL": U, "OTHER": "x"}
     draft = changed("", shell=shell, model="openai/x", key_from_shell="OPENAI_API_KEY")
-    assert models.resolve_endpoint(draft.profile).api_key == "in-shell"
+    found = models.resolve_endpoint(draft.profile)
+    assert (found.api_key, found.base_url) == ("in-shell", U)
     assert "in-shell" not in draft.files.config + draft.files.env
     with pytest.raises(Invalid):
         changed("", shell=shell, key_from_shell="OTHER")

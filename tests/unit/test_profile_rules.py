@@ -80,19 +80,19 @@ PAIRS = {
         "m",
     ),
     "an entry's name": (
-        f"model: {{default: m, provider: my lab}}\nproviders: {{x: {{name: My Lab, api: '{U}'}}}}",
+        f"model: m\nprovider: my lab\nproviders: {{x: {{name: My Lab, api: '{U}'}}}}",
         "",
         "custom:x",
         "m",
     ),
     "built-in before entry": (
-        f"model: {{default: m, provider: openai}}\ncustom_providers: [{{name: openai, url: '{U}'}}]",
+        f"model: m\nprovider: openai\ncustom_providers: [{{name: openai, url: '{U}'}}]",
         OPENAI,
         "openai",
         "m",
     ),
     "custom: for entries": (
-        f"model: {{default: m, provider: 'custom:openai'}}\ncustom_providers: [{{name: openai, url: '{U}'}}]",
+        f"model: m\nprovider: custom:openai\ncustom_providers: [{{name: openai, url: '{U}'}}]",
         OPENAI,
         "custom:openai",
         "m",

@@ -77,13 +77,14 @@ def inherit_key(draft: Draft, name: str) -> None:
     """Let the profile read one key from the server's shell. The key itself is not copied."""
     if name not in providers.KEY_VARIABLES or not draft.shell.get(name):
         raise Invalid(f"The server's shell has no provider key named {name}.", "key_from_shell")
-    draft.set({("inherit_env",): list(dict.fromkeys([*draft.written.texts("inherit_env"), name]))})
+    builtin = next(each for each in BUILTINS.values() if name in each.key_variables)
+    # A key that the shell pairs with a gateway must not go to the vendor instead.
+    names = [name, *filter(draft.shell.get, [builtin.url_variable])]
+    draft.set({("inherit_env",): [*dict.fromkeys([*draft.written.texts("inherit_env"), *names])]})
     draft.set_variables({name: None})
-    builtin = BUILTINS.get(models.default_provider(draft.profile) or "")
-    if builtin and name in builtin.key_variables:
-        for place in _places(draft, builtin.id):
-            _put(draft, place, ("api_key",), None)
-            _put(draft, place, KEY_ENV_KEYS, None)
+    for place in _places(draft, builtin.id):
+        _put(draft, place, ("api_key",), None)
+        _put(draft, place, KEY_ENV_KEYS, None)
 
 
 def change_endpoint(draft: Draft, name: str, changes: Mapping[str, Any] | None) -> None:
