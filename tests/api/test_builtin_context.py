@@ -66,7 +66,9 @@ def test_a_long_conversation_is_summarised_and_kept_whole(make_profile, provider
     last = json.dumps(bodies[-1]["messages"])
     assert "Summary of our conversation" in last and "Fact 11" in last and "Fact 0" not in last
     meter = client.get(f"/sessions/{session['id']}")
-    assert 0 < meter["context_tokens"] < meter["context_window"] <= 4000
+    assert (
+        0 < meter["context_tokens"] < meter["context_window"] <= (window or 5000)
+    )  # Or an estimate.
 
 
 def test_a_long_tool_loop_is_summarised_without_losing_the_request(make_profile, provider):

@@ -4,8 +4,10 @@ from contextlib import suppress
 
 import psutil
 import pytest
+import yaml
 
 from tests.support.agent import call, make_repository, parts, sent, tool_names, use
+from tests.support.docs import examples
 from tests.support.waiting import until
 
 
@@ -103,3 +105,11 @@ def test_an_http_server_gets_each_profiles_own_headers(make_profile):
     result = use(client, "mcp_desk_whoami")
     assert result["failed"] and "MCP server desk" in result["text"]
     until(lambda: status(client)["state"] == "failed")
+
+
+def test_the_manuals_settings_are_understood(make_profile):
+    config = yaml.safe_load("\n".join(examples("docs/builtin-agent.md", "yaml")))
+    client = make_profile(config=config, env={"RUSTUP_HOME": "/opt", "DESK_TOKEN": "desk-token"})
+    assert client.get(f"/profiles/{client.name}")["ready"]
+    listed = [(each["transport"], each["state"]) for each in client.get("/mcp")["servers"]]
+    assert sorted(listed) == [("http", "idle"), ("stdio", "idle")]

@@ -53,7 +53,7 @@ def test_reasoning_goes_back_with_the_tool_call_it_led_to(speaking, provider, wi
 @pytest.mark.parametrize(
     ("script", "words", "kept"),
     [
-        ("[status=401]", ["did not accept the API key", "model.api_key"], ""),
+        ("[status=401]", ["did not accept the API key", "Check MODEL_API_KEY"], ""),
         ("[status=404]", ["does not know the model fake-small", "Pick another"], ""),
         ("[status=429]", ["rate limit", "429", "retry"], ""),
         ("[status=503]", ["having trouble", "503"], ""),
