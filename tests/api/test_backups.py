@@ -27,6 +27,8 @@ def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
     work.ask(done, "Remember the walrus")
     (work.folder / "workspace/python").symlink_to("/usr/bin/python3")
     write(work.folder, {"workspace/profiles/a/mcp/backups": "Only named like a cache."})
+    workflow = work.post("/workflows", name="Flow", steps=[{"name": "Do"}])
+    task = work.post("/tasks", title="Task", workflow_id=workflow["id"])
     run = work.send(busy, "[tokens=100000] [gap=5]")
 
     server.run("backup", file, check=True)
@@ -39,6 +41,7 @@ def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
     assert there.get(f"/runs/{run}")["status"] == "interrupted"
     assert there.get("/search", q="walrus")["results"][0]["session_id"] == done["id"]
     assert there.get(f"/sessions/{done['id']}")["workspace"] == str(folder / "workspace")
+    assert there.get(f"/tasks/{task['id']}")["workspace"].startswith(str(copy.home))
     there.ask(done, "And now?")
     assert all(text in json.dumps(provider.requests(work)[-1]) for text in (work.key, "walrus"))
     assert not (folder / "SOUL.md").is_symlink()

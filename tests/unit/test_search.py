@@ -130,10 +130,14 @@ def test_the_work_of_a_page_does_not_grow_with_the_matches(history):
             for _ in range(count):
                 history.add(*["deploy the cache"] * 5)
             history.add(*["deploy"] * count * 10)
+        # A seek costs a little for each segment, and their number swings as they are merged.
+        history.db.read().execute(
+            "INSERT INTO search_messages (search_messages) VALUES ('optimize')"
+        )
         return [history.steps(typed, profile="work") for typed in ("deploy", "d", "deplo cach")]
 
     for few, many in zip(fill(60), fill(600), strict=True):
-        assert many < few * 2  # For ten times the history: the index gains a few segments.
+        assert many < few * 1.5
 
 
 @pytest.fixture(scope="module")

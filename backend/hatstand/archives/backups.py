@@ -9,6 +9,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 import orjson
@@ -21,8 +22,14 @@ MANIFEST = "hatstand-backup.json"
 STAGING = ".restoring"
 TRANSIENT = ("server.lock", "server.url", STAGING)
 CACHES = ("profiles/*/agent-home/.cache", "profiles/*/agent-home/.npm", "profiles/*/mcp")
-LEFT_OUT = (*TRANSIENT, *CACHES, "backups", f"{FILE_NAME}*", ".arriving-*")
+LEFT_OUT = (*TRANSIENT, *CACHES, "backups", "workflow-sources", f"{FILE_NAME}*", ".arriving-*")
 LINKED_SETTINGS = ("config.yaml", ".env", "SOUL.md", "memories", "skills")
+MOVING_WORKSPACES = [
+    *product(("sessions", "schedules", "tasks"), ("profiles", "tasks"), ["true"]),
+    # A worktree that exists is known to its repository by its old path.
+    ("tasks", "worktrees", "worktree IS NULL"),
+    ("sessions", "worktrees", "task_id IN (SELECT id FROM tasks WHERE worktree IS NULL)"),
+]
 SPOOL_BYTES = 8 * 2**20
 
 
@@ -157,7 +164,7 @@ def _extract(archive: tarfile.TarFile, folder: Path) -> None:
 
 
 def _settle_database(path: Path, old_home: str, home: Path) -> None:
-    """Check it, and point the workspaces that lay in a profile's folder at their new place."""
+    """Check it, and point the workspaces that lay in the data folder at their new place."""
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         try:
             sound = db.execute("PRAGMA quick_check").fetchone()[0] == "ok"
@@ -166,9 +173,9 @@ def _settle_database(path: Path, old_home: str, home: Path) -> None:
         if not sound:
             raise Invalid("The database in this backup is damaged.")
         migrate(db, path)
-        for table in ("sessions", "schedules", "tasks"):
+        for table, folder, condition in MOVING_WORKSPACES:
             db.execute(
                 f"UPDATE {table} SET workspace = ?2 || substr(workspace, length(?1) + 1)"
-                " WHERE ?1 != ?2 AND substr(workspace, 1, length(?1)) = ?1",
-                (f"{old_home}/profiles/", f"{home}/profiles/"),
+                f" WHERE ?1 != ?2 AND substr(workspace, 1, length(?1)) = ?1 AND {condition}",
+                (f"{old_home}/{folder}/", f"{home}/{folder}/"),
             )
