@@ -111,6 +111,15 @@ def test_a_clone_leaves_out_keys_memory_and_history(make_profile, provider):
     assert clone.patch(f"/profiles/{clone.name}", api_key="its-own-key")["ready"]
 
 
+def test_a_clone_asks_for_each_left_out_key_separately(make_profile, provider):
+    entries = {name: {"base_url": provider.base_url(name), "api_key": name} for name in "ab"}
+    source, name = make_profile(config={"providers": entries}), unique("clone")
+    source.post(f"/profiles/{source.name}/clone", name=name)
+    source.patch(f"/profiles/{name}", endpoints={"a": {"api_key": "only-for-a"}})
+    endpoints = source.get(f"/profiles/{name}/settings")["endpoints"]
+    assert [each["provider"] for each in endpoints if each["key"]["set"]] == ["custom:a"]
+
+
 def test_a_clone_takes_keys_memory_and_schedules_when_asked(make_profile):
     source = make_profile(files={"memories/USER.md": "Likes tea."})
     add_job(source)

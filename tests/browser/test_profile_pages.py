@@ -1,7 +1,6 @@
 """The first run, the profile editor, memory and skills."""
 
 import sys
-from pathlib import Path
 
 import yaml
 from selenium.webdriver import Keys
@@ -56,7 +55,7 @@ def test_the_first_run_leads_to_a_working_chat(tab, start_server, provider):
 def test_a_new_profile_is_made_for_a_local_server(tab, work, provider):
     name = unique("client")
     tab.open(work, "/new-profile")
-    tab.click("Any server")
+    tab.click("Other server")
     tab.fill("Name", name.upper())
     tab.fill("Server URL", "not a url")
     tab.click("Test connection")
@@ -142,7 +141,7 @@ def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
     save(tab)
     tab.click("Add server")
     tab.fill("Name", "clock")
-    tab.fill("Program", str(Path(sys.executable)))
+    tab.fill("Program", sys.executable)
     tab.fill("Arguments", str(work.folder / "clock.py"))
     tab.fill("Environment", "CLOCK_TOKEN=typed-secret")
     tab.screenshot("settings-mcp")

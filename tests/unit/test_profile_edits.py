@@ -1,11 +1,13 @@
 """What a save does to a profile's two files."""
 
+from contextlib import suppress
+
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hatstand.errors import Conflict, Invalid
+from hatstand.errors import Conflict, Invalid, NotReady
 from hatstand.profiles import models
 from hatstand.profiles.changes import apply_changes
 from hatstand.profiles.document import edit_config, edit_env
@@ -186,3 +188,29 @@ def test_a_change_that_would_break_the_profile_is_refused(changes):
 def test_one_mistake_can_be_mended_while_another_remains():
     draft = changed("tool_approval: always\ntimezone: nowhere", tool_approval="ask")
     assert draft.profile.error.field == "timezone"
+
+
+MODEL_CHANGES = st.fixed_dictionaries(
+    {},
+    optional={
+        "model": st.sampled_from([None, "m", "openai/x", "anthropic/y"]),
+        "provider": st.sampled_from([None, "custom", "openai", "claude", "lab", "acme"]),
+        "api_mode": st.sampled_from([None, "anthropic_messages"]),
+        "endpoints": st.sampled_from([{"lab": None}, {"new": {"base_url": "http://new.test"}}]),
+    },
+)
+
+
+@given(st.lists(MODEL_CHANGES, max_size=4))
+def test_no_series_of_changes_sends_a_key_to_another_providers_url(series):
+    lab = "custom_providers: [{name: lab, url: 'http://lab.test', api_key: for-lab}]"
+    draft = draft_of(COMMENTED + lab, "K=for-gateway\nOPENAI_API_KEY=for-openai")
+    for changes in series:
+        with suppress(Invalid):
+            apply_changes(draft, changes)
+        for provider in models.providers_in_use(draft.profile):
+            with suppress(NotReady):
+                found = models.connect(draft.profile, provider)
+                assert (found.api_key or "").removeprefix("for-") in found.base_url
+                assert (found.api_key == "for-gateway") == ("gateway" in found.base_url)
+    assert "# Not ours" in draft.files.config

@@ -19,6 +19,7 @@ from hatstand.profiles.variables import REFERENCE
 class Draft:
     def __init__(self, folder: Path, files: Files, shell: Mapping[str, str]) -> None:
         self.folder, self.files, self.shell = folder, files, shell
+        self._handed_out: set[str] = set()
 
     @cached_property
     def profile(self) -> Profile:
@@ -37,7 +38,7 @@ class Draft:
 
     def set(self, edits: Edits) -> None:
         if edits:
-            self._become(replace(self.files, config=edit_config(self.files.config, edits)))
+            self.become(replace(self.files, config=edit_config(self.files.config, edits)))
 
     def put(self, parent: Setting, keys: tuple[str, ...], value: Any) -> None:
         """Set a value under the alternative key that is in force, or clear them all."""
@@ -47,14 +48,16 @@ class Draft:
 
     def set_variables(self, values: Mapping[str, str | None]) -> None:
         if values:
-            self._become(replace(self.files, env=edit_env(self.files.env, values)))
+            self.become(replace(self.files, env=edit_env(self.files.env, values)))
 
     def free_variable(self, *words: str) -> str:
         """A name that nothing reads yet, so that a new key reaches only what it was given for."""
         stem = re.sub(r"[^A-Z0-9]+", "_", "_".join(words).upper()).lstrip("_0123456789") or "KEY"
         taken = {*KEY_VARIABLES, *self.profile.variables, *REFERENCE.findall(self.files.config)}
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        return next(name for name in names if name not in taken)
+        name = next(name for name in names if name not in taken | self._handed_out)
+        self._handed_out.add(name)
+        return name
 
     def keep_in_env(self, secret: str, *words: str) -> str:
         """Returns the reference to write in its place."""
@@ -62,7 +65,7 @@ class Draft:
         self.set_variables({name: secret})
         return f"${{{name}}}"
 
-    def _become(self, files: Files) -> None:
+    def become(self, files: Files) -> None:
         if files != self.files:
             self.files = files
             vars(self).pop("profile", None)

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from hatstand.profiles.profile import Profile
 from hatstand.profiles.providers import KEY_VARIABLES
 from hatstand.profiles.secrets import is_literal_secret, map_text
 from hatstand.profiles.store import NAME, ProfileStore
-from hatstand.profiles.variables import looks_secret, parse_env
+from hatstand.profiles.variables import REFERENCE, looks_secret, parse_env
 from hatstand.storage.files import saving, write_atomically
 
 
@@ -67,10 +66,11 @@ def cloned_draft(store: ProfileStore, source: str, name: str, *, keys: bool) -> 
     draft.set({("hue",): _unused_hue(store)})
     if keys:  # `default` sees the whole shell, so its clone must name what it used of it.
         used = {*KEY_VARIABLES, *(each.key_env for each in original.profile.endpoints())}
+        used |= set(REFERENCE.findall(draft.files.config + draft.files.env))
         needed = [
             variable
             for variable in sorted(original.profile.variables.keys() - draft.profile.variables)
-            if variable in used or variable.endswith("_BASE_URL") or variable in draft.files.config
+            if variable in used or variable.endswith("_BASE_URL")
         ]
         draft.set({("inherit_env",): [*draft.written.texts("inherit_env"), *needed] or None})
     else:
@@ -138,7 +138,7 @@ def _remove_keys(draft: Draft, original: Profile) -> None:
         if is_harmless(name)
         and (name.endswith("_BASE_URL") or f"${{{name}}}" in draft.files.config)
     }
-    draft.files = replace(draft.files, config=original.mask(draft.files.config), env="")
+    draft.become(Files(config=original.mask(draft.files.config)))
     draft.set_variables(kept)
 
 

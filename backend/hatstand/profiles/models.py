@@ -1,5 +1,6 @@
 """Which provider serves a model, where, and with which key. Pure functions of a profile."""
 
+import functools
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ def default_provider(profile: Profile) -> str | None:
     return choose_model(profile)[1]
 
 
+@functools.lru_cache(maxsize=1024)  # A list of profiles checks each, and a profile never changes.
 def choose_model(
     profile: Profile, model: str | None = None, provider: str | None = None
 ) -> tuple[str | None, str | None]:
@@ -51,6 +53,7 @@ def choose_model(
     return model or profile.default_model, provider
 
 
+@functools.lru_cache(maxsize=1024)
 def resolve_endpoint(
     profile: Profile, model: str | None = None, provider: str | None = None
 ) -> Endpoint:

@@ -1,7 +1,5 @@
 """Asks an endpoint what it offers, and whether it answers. Blocks, so keep it off the loop."""
 
-import functools
-import ssl
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from hatstand.errors import NotReady
 from hatstand.profiles import models
 from hatstand.profiles.models import Connection, Endpoint
 from hatstand.profiles.profile import Profile
-from hatstand.profiles.providers import LOOPBACK
+from hatstand.profiles.transport import client_options
 
 LIST_SECONDS, ANSWER_SECONDS = 10, 60
 MAX_BYTES = 16 * 2**20
@@ -75,13 +73,6 @@ def greet(endpoint: Endpoint) -> None:
     _call(endpoint, path, {"model": endpoint.model_id, **body})
 
 
-@functools.cache
-def _verifying_context() -> ssl.SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
-
-
 def _place(connection: Connection) -> str:
     return urlsplit(connection.base_url).netloc.rpartition("@")[2]
 
@@ -101,9 +92,7 @@ def _call(connection: Connection, path: str, body: dict[str, object] | None) -> 
             json=body,
             headers={**headers, **connection.headers},
             timeout=seconds,
-            verify=_verifying_context(),
-            follow_redirects=False,
-            trust_env=urlsplit(connection.base_url).hostname not in LOOPBACK,
+            **client_options(connection.base_url),
         ) as response:
             for chunk in response.iter_bytes():
                 content += chunk

@@ -16,7 +16,14 @@ from hatstand.profiles import trash
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.secrets import reveal_text
 from hatstand.storage import safe_yaml
-from hatstand.storage.files import read_text, version_of, write_atomically
+from hatstand.storage.files import (
+    Stamp,
+    is_settled,
+    read_text,
+    stamp_of,
+    version_of,
+    write_atomically,
+)
 
 FILE = "SKILL.md"
 NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*\Z")
@@ -148,6 +155,12 @@ def _read_inside(folder: Path, path: str) -> str:
 
 
 def _skill(skill_id: str, folder: Path) -> Skill:
+    stamp = stamp_of(f"{folder}/{FILE}")
+    return (_read_skill if is_settled(stamp) else _read_skill.__wrapped__)(skill_id, folder, stamp)
+
+
+@functools.lru_cache(maxsize=4096)  # Every turn lists the skills.
+def _read_skill(skill_id: str, folder: Path, stamp: Stamp) -> Skill:
     try:
         return _describe(skill_id, _read_inside(folder, FILE))
     except HatstandError as error:
@@ -163,15 +176,10 @@ def _split(content: str) -> tuple[str, str]:
 
 
 def _describe(skill_id: str, content: str) -> Skill:
-    name, description = _about(_split(content)[0])
-    return Skill(skill_id, name or Path(skill_id).name, description)
-
-
-@functools.lru_cache(maxsize=2048)
-def _about(front: str) -> tuple[str, str]:
-    about = safe_yaml.load(front, f"The front matter of {FILE}", as_text=True)
+    about = safe_yaml.load(_split(content)[0], f"The front matter of {FILE}", as_text=True)
     description = about.get("description") if isinstance(about, dict) else None
     if not isinstance(description, str) or not description.strip():
         raise Invalid(f"{FILE} must begin with a name and a description between two --- lines.")
     name = " ".join(str(about.get("name") or "").split())
-    return name[:64], " ".join(description.split())[:MAX_DESCRIPTION]
+    summary = " ".join(description.split())[:MAX_DESCRIPTION]
+    return Skill(skill_id, name[:64] or Path(skill_id).name, summary)

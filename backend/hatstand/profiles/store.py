@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,28 +14,16 @@ from hatstand.errors import HatstandError, NotFound
 from hatstand.events.bus import EventBus
 from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
 from hatstand.profiles.profile import DEFAULT, Profile, mask
-from hatstand.storage.files import read_text, write_atomically
+from hatstand.storage.files import Stamp, is_settled, read_text, stamp_of, write_atomically
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 WATCH_SECONDS = 2
-# File times move in ticks, so a file this fresh could change again without its stamp changing.
-_SETTLED_NS = 50_000_000
-
-_Stamp = tuple[int, int, int] | None
 
 
 @dataclass(frozen=True)
 class _Loaded:
     profile: Profile
-    stamps: tuple[_Stamp, _Stamp] | None
-
-
-def _stamp(path: str) -> _Stamp:
-    try:
-        stat = os.stat(path)  # noqa: PTH116 - pathlib would triple the cost of a list.
-    except OSError:
-        return None
-    return stat.st_ctime_ns, stat.st_size, stat.st_ino
+    stamps: tuple[Stamp, Stamp] | None
 
 
 class ProfileStore:
@@ -72,7 +59,7 @@ class ProfileStore:
         if not NAME.fullmatch(name):
             return None
         folder = f"{self.root}/{name}"
-        stamps = _stamp(f"{folder}/{CONFIG}"), _stamp(f"{folder}/{ENV}")
+        stamps = stamp_of(f"{folder}/{CONFIG}"), stamp_of(f"{folder}/{ENV}")
         if name != DEFAULT and not any(stamps) and not Path(folder).is_dir():
             self._loaded.pop(name, None)
             return None
@@ -80,7 +67,7 @@ class ProfileStore:
         if loaded and loaded.stamps == stamps:
             return loaded.profile
         admitted = loaded is not None or self.admit(Path(folder))
-        settled = all(abs(time.time_ns() - stamp[0]) > _SETTLED_NS for stamp in stamps if stamp)
+        settled = all(map(is_settled, stamps))
         profile = self._load(Path(folder), loaded)
         if admitted:
             self._loaded[name] = _Loaded(profile, stamps if settled else None)

@@ -10,7 +10,7 @@ import orjson
 
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, NotReady
 from hatstand.profiles.paths import absolute
-from hatstand.profiles.profile import Profile, Workspace
+from hatstand.profiles.profile import DEFAULT, Profile, Workspace
 from hatstand.storage.files import read_text, saving, write_atomically
 
 FILE = "workspaces.json"
@@ -67,7 +67,7 @@ def usable_workspace(profile: Profile, path: str | Path | None = None) -> Path:
     folder = expand_workspace(profile, path or profile.workspace.workspace)
     if not folder.is_dir():
         with saving(folder):
-            folder.mkdir(mode=0o700, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=profile.name == DEFAULT, exist_ok=True)
     return folder
 
 

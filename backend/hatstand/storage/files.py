@@ -3,11 +3,28 @@
 import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hatstand.errors import Invalid, StorageFailed, TooLarge
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp_of(path: str) -> Stamp:
+    """Differs once the file has been changed or replaced. None if it is not there."""
+    try:
+        stat = os.stat(path)  # noqa: PTH116 - called for hundreds of files at once.
+    except OSError:
+        return None
+    return stat.st_ctime_ns, stat.st_size, stat.st_ino
+
+
+def is_settled(stamp: Stamp) -> bool:
+    """File times move in ticks, so a very fresh file can change again and keep its stamp."""
+    return stamp is None or abs(time.time_ns() - stamp[0]) > 50_000_000
 
 
 def read_text(path: Path, max_bytes: int = 2**20) -> str:

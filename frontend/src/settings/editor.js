@@ -5,7 +5,7 @@ import { ApiError } from "../api.js";
 import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
 import { navigate, pathTo } from "../router.js";
-import { currentProfile, local } from "../store.js";
+import { currentProfile, local, state } from "../store.js";
 import { button, whileBusy } from "../ui/button.js";
 import { page, tabs } from "../ui/layout.js";
 import { badge, loaded, notice } from "../ui/states.js";
@@ -64,7 +64,7 @@ export function view(route) {
   return page(
     {
       title: "Settings",
-      beside: profileChip(profile.name),
+      beside: state.phone ? nothing : profileChip(profile.name),
       actions: html`<span class="readiness">${readiness(profile)}</span>`,
       tabs: isBroken ? nothing : tabs("Settings", links),
     },

@@ -28,7 +28,7 @@ export function folderRow(form, placeholder) {
   const hint = "Where the agent reads and writes files.";
   return html`<div class="with-button">
     ${textRow(form, "workspace", { label: "Folder", mono: true, placeholder, hint })}
-    ${button({ label: "Browse", icon: "folder-open", onClick: browse })}
+    ${button({ label: "Browse", icon: "folder-open", iconOnly: true, onClick: browse })}
   </div>`;
 }
 

@@ -43,7 +43,7 @@ export function mcpSection({ settings }) {
     const status = statuses.data?.servers.find((/** @type {Status} */ each) => each.name === name);
     const isOff = /^(false|no|off|0)$/i.test(server.enabled);
     const start = [server.command, server.args].flat().filter(Boolean).join(" ") || server.url;
-    const text = html`<span class="mono">${start}</span>
+    const text = html`<span class="mono item-more">${start}</span>
       ${status?.error ? html`<span class="item-problem">${status.error}</span>` : nothing}
       ${status?.tools.length ? html`<span class="item-more">${status.tools.join(", ")}</span>` : nothing}`;
 

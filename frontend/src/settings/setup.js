@@ -34,7 +34,7 @@ const LOCAL = [
   { label: "Ollama", id: "custom", logo: "ollama", url: "http://127.0.0.1:11434/v1" },
   { label: "LM Studio", id: "lmstudio", url: "http://127.0.0.1:1234/v1" },
   { label: "llama.cpp", id: "custom", url: "http://127.0.0.1:8080/v1" },
-  { label: "Any server", id: "custom", url: "" },
+  { label: "Other server", id: "custom", url: "" },
 ];
 
 /** @param {boolean} isNew */
@@ -42,7 +42,7 @@ export function view(isNew) {
   const form = settingsForm("setup", {});
   const intro = isNew
     ? "A profile keeps its own keys, model, folders, memory and sessions. Nothing crosses between profiles."
-    : `Connect ${state.profile} to a model and start chatting. You can add a profile for each client or part of life later.`;
+    : "Connect a model and start chatting. Later, add a profile for each client or part of life.";
   const copy = () => cloneProfile(state.profile);
   return page(
     {
@@ -77,6 +77,11 @@ function steps(form, providers, isNew) {
     // Another profile takes a key from the shell only when it is told to.
     const key_from_shell = (!isNew && state.profile === "default" && inShell) || "";
     for (const edit of Object.entries({ ...fresh, key_from_shell })) form.set(...edit);
+    requestAnimationFrame(() => {
+      document.querySelector(".setup-actions")?.scrollIntoView({ block: "nearest" });
+      const next = url ? null : document.querySelector("[name=base_url], [name=api_key]");
+      if (!state.phone && next instanceof HTMLElement) next.focus();
+    });
   }
 
   const gateway = button({
@@ -87,17 +92,17 @@ function steps(form, providers, isNew) {
   });
   return html`<form class="settings-form" @submit=${whileBusy(() => finish(form, provider, isNew))}>
     ${isNew ? rows(nameField(form)) : nothing}
-    ${section({ title: "Where do its models run?" }, tiles(providers, choice.label, choose))}
+    ${section({ title: "Choose a provider" }, tiles(providers, choice.label, choose))}
     ${
       provider
         ? section(
-            { title: `Connect to ${choice.label}`, actions: showsUrl ? nothing : gateway },
+            { title: "Connect", actions: showsUrl ? nothing : gateway },
             rows(
               showsUrl ? urlField(connection) : nothing,
               keyField(connection),
               testRow(connection),
               modelField(connection),
-              folderRow(form, "A new folder inside the profile"),
+              folderRow(form, "The profile's own folder"),
             ),
           )
         : nothing

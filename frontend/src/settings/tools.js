@@ -77,9 +77,9 @@ function toolsets(form, { toolsets: chosen, terminal_backend }) {
 /** @param {SettingsForm} form */
 function sandbox(form) {
   const status = remote("/sandbox").data;
-  /** @type {(name: string, label: string, hint: string, placeholder: string) => View} */
-  const lines = (name, label, hint, placeholder) =>
-    textRow(form, `sandbox.${name}`, { label, hint, placeholder, mono: true, rows: 2 });
+  /** @type {(name: string, label: string, hint: string) => View} */
+  const lines = (name, label, hint) =>
+    textRow(form, `sandbox.${name}`, { label, hint, mono: true, rows: 2 });
   const lacking = `This machine has no sandbox (${status?.problem}), so every command needs your approval.`;
   return section(
     {
@@ -100,10 +100,10 @@ function sandbox(form) {
           checked: form.value("sandbox.network"),
           onChange: (isOn) => form.set("sandbox.network", isOn),
         }),
-        lines("read_only", "Read-only folders", "Toolchains, one a line.", "~/.rustup"),
-        lines("writable", "Writable folders", "Caches, one a line.", "~/.cache/uv"),
-        lines("path", "Added to PATH", "One folder a line.", "~/.cargo/bin"),
-        lines("env", "Environment", "One NAME=value a line.", "NODE_ENV=test"),
+        lines("read_only", "Read-only folders", "One a line, for toolchains such as ~/.rustup."),
+        lines("writable", "Writable folders", "One a line, for caches such as ~/.cache/uv."),
+        lines("path", "Added to PATH", "One folder a line, such as ~/.cargo/bin."),
+        lines("env", "Environment", "One NAME=value a line."),
       ),
     ],
   );

@@ -43,8 +43,7 @@ export function variablesTab(form, { variables }) {
       rows(
         textRow(form, "inherit_env", {
           label: "Inherited variables",
-          hint: "One name a line.",
-          placeholder: "GITHUB_TOKEN",
+          hint: "One name a line, such as GITHUB_TOKEN.",
           mono: true,
           rows: 3,
         }),
