@@ -15,6 +15,7 @@ let source = null;
 let watched = null;
 let cursor = 0;
 let retry = 0;
+let failures = 0;
 
 /**
  * Handle an event until `signal` aborts, or for good. "reload" means that some were missed.
@@ -61,9 +62,13 @@ function connect() {
   if (document.hidden || !cursor || state.phase === "signed-out") return;
   source = new EventSource(`/api/events${query({ session: watched, after: cursor })}`);
   for (const name of handlers.keys()) source.addEventListener(name, dispatch);
-  source.onopen = () => state.connected || update({ connected: true });
+  source.onopen = () => {
+    failures = 0;
+    update({ connected: true });
+  };
   source.onerror = () => {
     disconnect();
+    if (++failures > 2) update({ connected: false });
     retry = setTimeout(reconnect, state.connected ? 200 : RETRY_MS);
   };
 }

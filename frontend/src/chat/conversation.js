@@ -26,7 +26,6 @@ await loadStyles("conversation");
 /** @typedef {{around?: number | null, onRedirect?: (sessionId: string) => unknown}} Options */
 
 const ENDED = ["completed", "failed", "cancelled"];
-const LONG_TRANSCRIPT = 100;
 
 /** @type {(transcript: Transcript, scrolling: Scrolling, around?: number | null) => View} */
 function messageList(transcript, { toEnd }, around) {
@@ -41,16 +40,15 @@ function messageList(transcript, { toEnd }, around) {
       const endsAnswer = next?.role !== "assistant" || next.model !== message.model;
       // Forms and approvals have state of their own. Any other message is drawn only if it changed.
       const isLive = transcript.editing === message.id || message.status === "streaming";
-      // Far back, an action stays as it was drawn, and the server refuses it during a run.
-      const isRecent = messages.length - index < LONG_TRANSCRIPT;
+
       const context = {
         transcript,
         toEnd,
         endsAnswer,
-        canBranch: canBranch || !isRecent,
+        canBranch,
         found: message.id === around,
       };
-      return guard([message, endsAnswer, context.canBranch, isLive && {}], () =>
+      return guard([message, endsAnswer, canBranch, isLive && {}], () =>
         messageView(message, context),
       );
     },
@@ -166,7 +164,7 @@ export function conversation(sessionId, options = {}) {
       ${ref(scrolling.mount)}
       @scroll=${scrolling.onScroll}
     >
-      <div class="messages ${(messages?.length ?? 0) > LONG_TRANSCRIPT ? "long" : ""}">
+      <div class="messages">
         ${messageList(transcript, scrolling, around)}
         ${isEmpty ? emptyState({ icon: "message-square", text: "Write the first message below." }) : nothing}
       </div>

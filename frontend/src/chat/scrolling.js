@@ -4,6 +4,7 @@ import { observed } from "../store.js";
 
 const NEAR_END = 48;
 const NEAR_EDGE = 900;
+const MOST_MESSAGES_FOLLOWED = 250;
 
 /** @param {import("./transcript.js").Transcript} transcript */
 export function createScrolling(transcript) {
@@ -44,6 +45,8 @@ export function createScrolling(transcript) {
       place = { element: target, offset: offsetOf(target) };
     } else if (position.atEnd) {
       box.scrollTop = box.scrollHeight;
+      // A run that is watched for hours would otherwise pile up messages without end.
+      if (transcript.messages.length > MOST_MESSAGES_FOLLOWED) transcript.goTo(null);
     } else if (place?.element.isConnected && offsetOf(place.element) !== place.offset) {
       box.scrollTop += offsetOf(place.element) - place.offset;
       place.offset = offsetOf(place.element);
@@ -60,6 +63,8 @@ export function createScrolling(transcript) {
   }
 
   const resized = new ResizeObserver(settle);
+  // A window that slides may keep its height while its messages change.
+  const changed = new MutationObserver(() => requestAnimationFrame(settle));
 
   return {
     position,
@@ -67,9 +72,12 @@ export function createScrolling(transcript) {
     /** @param {Element} [element] */
     mount(element) {
       resized.disconnect();
+      changed.disconnect();
       box = /** @type {HTMLElement | undefined} */ (element);
-      if (box?.firstElementChild)
-        [box, box.firstElementChild].forEach((each) => resized.observe(each));
+      if (!box?.firstElementChild) return;
+      resized.observe(box);
+      resized.observe(box.firstElementChild);
+      changed.observe(box.firstElementChild, { childList: true });
     },
 
     onScroll() {

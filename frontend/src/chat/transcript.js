@@ -8,7 +8,10 @@ import { local, redraw } from "../store.js";
 import { merged, withDelta, withMessage } from "./message-list.js";
 
 const FIRST_PAGE = 30;
-const LATER_PAGES = 16;
+const LATER_PAGES = 10;
+const PAGES_KEPT = 12;
+
+/** @typedef {{messages: Message[], next_cursor: string | null, newer_cursor: string | null}} Page */
 
 export class Transcript {
   /** @type {Message[] | null} */
@@ -16,8 +19,8 @@ export class Transcript {
   /** @type {unknown} */
   error = null;
   deleted = false;
-  /** @type {{older: string | null, newer: string | null}} */
-  cursors = { older: null, newer: null };
+  /** @type {Page[]} What `messages` was put together from, oldest first. */
+  pages = [];
   /** @type {number | null} The message that the window is opened around, if not the newest. */
   anchor = null;
   /** @type {number | null} The message being edited. */
@@ -52,6 +55,10 @@ export class Transcript {
     on("reload", this.reload, signal);
   }
 
+  get cursors() {
+    return { older: this.pages[0]?.next_cursor, newer: this.pages.at(-1)?.newer_cursor };
+  }
+
   /**
    * However many events come in one frame, the page is drawn once.
    * @param {string} name
@@ -78,7 +85,7 @@ export class Transcript {
       const page = await this.fetchPage({ limit: FIRST_PAGE, around: this.anchor });
       this.session = page.session;
       this.messages = page.messages;
-      this.cursors = { older: page.next_cursor, newer: page.newer_cursor };
+      this.pages = [page];
       this.fetchedAt = page.event_cursor;
       this.error = null;
       if (!this.signal.aborted) followFrom(page.event_cursor, this.id);
@@ -100,7 +107,8 @@ export class Transcript {
       });
       if (cursor !== this.cursors[side]) return;
       this.messages = merged(this.messages ?? [], page.messages);
-      this.cursors[side] = side === "older" ? page.next_cursor : page.newer_cursor;
+      this.pages = side === "older" ? [page, ...this.pages] : [...this.pages, page];
+      if (this.pages.length > PAGES_KEPT && this.editing === null) this.dropFarEnd(side);
       this.error = null;
       if (side === "newer" && !page.newer_cursor) followFrom(page.event_cursor, this.id);
     } catch (error) {
@@ -109,6 +117,21 @@ export class Transcript {
       this.extending = false;
       redraw();
     }
+  }
+
+  /**
+   * The window slides, so that drawing it costs the same however far the reader has gone.
+   * @param {"older" | "newer"} readingTowards
+   */
+  dropFarEnd(readingTowards) {
+    this.pages =
+      readingTowards === "older" ? this.pages.slice(0, PAGES_KEPT) : this.pages.slice(-PAGES_KEPT);
+    const first = this.pages[0].messages[0]?.depth ?? 0;
+    const last =
+      (this.cursors.newer ? this.pages.at(-1)?.messages.at(-1)?.depth : null) ?? Infinity;
+    this.messages &&= this.messages.filter(
+      ({ depth }) => (depth ?? Infinity) >= first && (depth ?? Infinity) <= last,
+    );
   }
 
   /**
@@ -129,7 +152,12 @@ export class Transcript {
 
   /** @param {SessionChoices} changes */
   async change(changes) {
-    this.session = await api.patch(this.path, changes);
+    const { model, provider, workspace, overrides, plan_mode, mode } = await api.patch(
+      this.path,
+      changes,
+    );
+    // Only these: an event may already have told of a later state of the run.
+    this.session &&= { ...this.session, model, provider, workspace, overrides, plan_mode, mode };
     redraw();
   }
 }
