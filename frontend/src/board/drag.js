@@ -62,6 +62,7 @@ function lift(board, card, press) {
   });
   document.body.append(line, ghost);
   card.toggleAttribute("data-lifted", true);
+  board.toggleAttribute("data-dragging", true);
   let [x, y] = [press.clientX, press.clientY];
   let frame = requestAnimationFrame(paint);
   let ended = false;
@@ -91,6 +92,7 @@ function lift(board, card, press) {
       ghost.remove();
       line.remove();
       card.removeAttribute("data-lifted");
+      board.removeAttribute("data-dragging");
       return landing?.drop;
     },
   };
@@ -106,11 +108,7 @@ function landingAt(x, y, card) {
   const list = column?.querySelector(".board-cards");
   if (!(column instanceof HTMLElement && list)) return null;
   if (column.dataset.closed !== undefined && !column.contains(card)) return null;
-  const cards = /** @type {HTMLElement[]} */ ([...list.querySelectorAll(".task-card")]);
-  const above = cards.findLast((other) => {
-    const { top, height } = other.getBoundingClientRect();
-    return other !== card && top + height / 2 < y;
-  });
+  const above = cardAbove(list, y, card);
   const area = list.getBoundingClientRect();
   const top = above ? above.getBoundingClientRect().bottom + 2 : area.top;
   return {
@@ -118,4 +116,20 @@ function landingAt(x, y, card) {
     list,
     line: { left: area.left + 8, top: Math.max(top, area.top), width: area.width - 16 },
   };
+}
+
+/**
+ * By halving, since a column may hold a thousand cards and this runs on every frame.
+ * @type {(list: Element, y: number, lifted: HTMLElement) => HTMLElement | undefined}
+ */
+function cardAbove(list, y, lifted) {
+  const cards = /** @type {HTMLCollectionOf<HTMLElement>} */ (list.getElementsByClassName("task-card"));
+  let [low, high] = [0, cards.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const { top, height } = cards[middle].getBoundingClientRect();
+    if (top + height / 2 < y) low = middle + 1;
+    else high = middle;
+  }
+  return cards[low - 1] === lifted ? cards[low - 2] : cards[low - 1];
 }

@@ -6,7 +6,7 @@ import { coalesced } from "../remote.js";
 import { local, observed } from "../store.js";
 import { findCard, opened, positionAt, withCard, without, withPage } from "./columns.js";
 
-const PAGE = 30;
+const PAGE = 20;
 
 /** @typedef {ReturnType<typeof createBoard>} LiveBoard */
 

@@ -35,7 +35,7 @@ def read(content: bytes) -> Document:
         raise Invalid(f"This is not a workflow file: it lacks `type: {FILE_TYPE}`.", "type")
     version, entries = data.get("version"), data.get("workflows")
     if type(version) is not int or version not in VERSIONS:
-        raise Invalid(f"The file's version is {version!r}. Hatstand reads 1, 2 and 3.", "version")
+        raise Invalid(f"The version must be the number 1, 2 or 3, not {version!r}.", "version")
     if not isinstance(entries, list) or not entries:
         raise Invalid("The file needs a list `workflows` with at least one entry.", "workflows")
     warnings = [
