@@ -123,7 +123,9 @@ function landingAt(x, y, card) {
  * @type {(list: Element, y: number, lifted: HTMLElement) => HTMLElement | undefined}
  */
 function cardAbove(list, y, lifted) {
-  const cards = /** @type {HTMLCollectionOf<HTMLElement>} */ (list.getElementsByClassName("task-card"));
+  const cards = /** @type {HTMLCollectionOf<HTMLElement>} */ (
+    list.getElementsByClassName("task-card")
+  );
   let [low, high] = [0, cards.length];
   while (low < high) {
     const middle = (low + high) >> 1;
