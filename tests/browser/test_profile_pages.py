@@ -24,8 +24,7 @@ def save(tab):
     tab.until(lambda: not tab.all(".save-bar"), "the save")
 
 
-def look(tab, name):
-    tab.screenshot(name)
+def check_accessibility(tab):
     tab.check_accessibility(schemes=["light"] if tab.is_phone else ["dark"])
 
 
@@ -43,7 +42,7 @@ def test_the_first_run_leads_to_a_working_chat(tab, start_server, provider):
     tab.click("notes")
     tab.see("notes", ".folder-path")
     tab.click("Use this folder")
-    look(tab, "first-run")
+    check_accessibility(tab)
     assert "key-in-shell" not in tab.driver.page_source
     tab.click("Start chatting")
     tab.see("notes", "[data-testid=workspace-picker]")
@@ -64,7 +63,7 @@ def test_a_new_profile_is_made_for_a_local_server(tab, work, provider):
     tab.fill("API key", "pasted-key")
     tab.click("Create profile")
     tab.see("Choose a model.", ".field-error")
-    look(tab, "new-profile")
+    check_accessibility(tab)
     tab.click_on("[data-testid=field-model]")
     tab.click("fake-large")
     tab.click("Create profile")
@@ -79,7 +78,7 @@ def test_a_profile_that_is_not_ready_links_to_the_field(tab, make_profile):
     tab.click("Fix in settings")
     tab.until(lambda: tab.driver.switch_to.active_element == tab.field("API key"), "the focus")
     tab.see("MODEL_API_KEY", ".field-error")
-    look(tab, "settings-not-ready")
+    check_accessibility(tab)
     tab.fill("API key", "now-it-is-set")
     save(tab)
     tab.see("Ready", ".readiness")
@@ -103,7 +102,7 @@ def test_providers_and_fallbacks_are_edited(tab, work, provider):
     tab.fill("Search, or type a model's id", "a/b:c@d" + Keys.ENTER)
     tab.click("Test connection")
     tab.see("a/b:c@d answered.")
-    look(tab, "settings-model")
+    check_accessibility(tab)
     save(tab)
     config = config_of(work)
     assert (config["model"]["default"], config["model"]["api_key"]) == (
@@ -113,13 +112,41 @@ def test_providers_and_fallbacks_are_edited(tab, work, provider):
     assert config["fallback_providers"] == [{"provider": "custom:lab", "model": "fake-large"}]
 
 
+def test_another_provider_never_gets_the_former_key(desktop, work, provider):
+    desktop.open(work, "/settings")
+    desktop.click_on("[data-testid=field-provider]")
+    desktop.click("Anthropic")
+    desktop.fill("Server URL", provider.base_url("claude"))
+    desktop.click("Test connection")
+    desktop.see("Anthropic needs a key", ".field-error")
+    desktop.fill("API key", "claude-key")
+    desktop.click("Test connection")
+    desktop.see("2 models found")
+    save(desktop)
+    desktop.see("Key from MODEL_API_KEY")
+    work.ask(work.new_session(), "hi")
+    assert {each["key"] for each in provider.requests("claude", None)} == {"claude-key"}
+
+
+def test_a_profile_changes_to_an_agent_with_its_own_sign_in(desktop, work):
+    desktop.open(work, "/settings?field=runtime")
+    desktop.click_on("[data-agent=custom]")
+    desktop.fill("Command", "no-such-agent --acp")
+    desktop.click_on("[data-testid=field-provider]")
+    desktop.click("The agent's own sign-in")
+    save(desktop)
+    desktop.see("no-such-agent", ".notice")
+    check_accessibility(desktop)
+    assert "model" not in config_of(work)
+
+
 def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
     tab.open(work, "/settings?field=budget")
     tab.fill("US dollars a day", "2,5")
     tab.fill("Author name", "Billing Bot")
     tab.click("Save")
     tab.see("Enter a number", ".field-error")
-    look(tab, "settings-general")
+    check_accessibility(tab)
     tab.fill("US dollars a day", "2.5")
     tab.click_on("[data-testid=field-timezone]")
     tab.fill("Search time zones", "berlin" + Keys.ENTER)
@@ -144,11 +171,10 @@ def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
     tab.fill("Program", sys.executable)
     tab.fill("Arguments", str(work.folder / "clock.py"))
     tab.fill("Environment", "CLOCK_TOKEN=typed-secret")
-    tab.screenshot("settings-mcp")
     tab.click("Add")
     tab.click("Connect")
     tab.see("1 tool", "[data-name=clock]")
-    look(tab, "settings-tools")
+    check_accessibility(tab)
     config = config_of(work)
     assert config["sandbox"] == {"network": True, "read_only": ["~/.rustup", "/opt/sdk"]}
     assert config["tool_approval"] == "auto" and "typed-secret" not in str(config)
@@ -163,7 +189,7 @@ def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
     tab.click("Options for Site")
     tab.click("Make default")
     tab.see("Default", "[data-name=Site]")
-    look(tab, "settings-folders")
+    check_accessibility(tab)
     assert work.new_session()["workspace"] == str(tmp_path)
 
 
@@ -173,7 +199,7 @@ def test_a_variable_is_written_and_never_shown(desktop, work):
     desktop.fill("Name", "GITHUB_TOKEN")
     desktop.fill("Value", "typed-secret" + Keys.ENTER)
     desktop.see("GITHUB_TOKEN", ".item-row")
-    look(desktop, "settings-variables")
+    check_accessibility(desktop)
     assert "GITHUB_TOKEN=typed-secret" in (work.folder / ".env").read_text()
 
 
@@ -185,7 +211,6 @@ def test_a_profile_is_cloned_deleted_and_brought_back(tab, work):
     tab.see("Not ready", ".readiness")
     tab.click("General")
     tab.click("Delete profile")
-    tab.screenshot("settings-delete")
     tab.click("Delete")
     tab.see("default", "[data-testid=profile-switcher]")
     assert not work.folder.with_name(name).exists()
@@ -198,7 +223,6 @@ def test_a_broken_file_is_shown_until_it_is_mended_by_hand(desktop, work):
     (work.folder / "config.yaml").write_text("model: [oops\n")
     desktop.open(work, "/settings")
     desktop.see("not valid YAML at line 2")
-    desktop.screenshot("settings-broken")
     (work.folder / "config.yaml").write_text(good)
     desktop.see("Default model")
 
@@ -210,7 +234,7 @@ def test_memory_follows_the_profile_and_asks_before_overwriting(tab, work, make_
     work.put("/memory/persona", text="Written meanwhile.")
     tab.click("Save")
     tab.see("SOUL.md has changed")
-    look(tab, "memory")
+    check_accessibility(tab)
     tab.click("Overwrite with mine")
     tab.until(lambda: not tab.all(".save-bar"), "the save")
     assert (work.folder / "SOUL.md").read_text() == "Be terse."
@@ -226,13 +250,13 @@ def test_a_skill_is_created_read_and_edited(tab, work, home):
     tab.fill("Instructions", "# Steps\n\n1. Ask for the period.")
     tab.click("Create")
     tab.see("Ask for the period.", "li")
-    look(tab, "skill")
+    check_accessibility(tab)
     tab.click("Edit")
     tab.field("SKILL.md").send_keys("2. Keep it short.")
     save(tab)
     tab.see("Keep it short.", "li")
     tab.click("Back")
     tab.see("Write the <b>weekly</b> report.", ".skill-row")
-    look(tab, "skills")
+    check_accessibility(tab)
     tab.switch_to(home)
     tab.see("No skills yet")

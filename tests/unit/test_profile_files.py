@@ -158,6 +158,7 @@ def test_a_mistyped_limit_stops_the_profile_rather_than_being_ignored(config, fi
     [
         ("a: [sk-secret\nb: 1", "line 2"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("a:\n\tb: 1", "not tabs"),
         (BOMB, "aliases"),
         ("a: &a [*a]", "aliases"),
         ("[" * 100_000, "nest"),

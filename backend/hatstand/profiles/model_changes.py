@@ -35,8 +35,9 @@ def change_model(draft: Draft, changes: Mapping[str, Any]) -> None:
             draft.set({MODEL: changes["model"]})
     if "provider" in changes and not _is_in_force(draft, changes["provider"]):
         _put_beside_model(draft, ("provider",), changes["provider"])
-    if changes.get("base_url") and not draft.profile.model.provider:
-        _put_beside_model(draft, URL_KEYS, changes["base_url"])  # Here the URL picks the provider.
+    url_decides = changes.get("base_url") or {"provider", "base_url"} <= changes.keys()
+    if url_decides and not draft.profile.model.provider:
+        _put_beside_model(draft, URL_KEYS, changes["base_url"])
 
     now = models.default_provider(draft.profile)
     if was is None and before.model.provider not in (None, draft.profile.model.provider):

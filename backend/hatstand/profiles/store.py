@@ -14,7 +14,7 @@ from hatstand.errors import HatstandError, NotFound
 from hatstand.events.bus import EventBus
 from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
 from hatstand.profiles.profile import DEFAULT, Profile, mask
-from hatstand.storage.files import Stamp, is_settled, read_text, stamp_of, write_atomically
+from hatstand.storage.files import Stamp, is_settled, read_text, saving, stamp_of
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 WATCH_SECONDS = 2
@@ -89,8 +89,11 @@ class ProfileStore:
     def remember(self, name: str) -> None:
         with self._lock:
             if name != self._remembered:
-                # Losing this to a power cut costs one switch; waiting for the disk slows each.
-                write_atomically(self._remembered_file, f"{name}\n", durable=False)
+                # Rewritten in place at one width: replacing a file would slow every switch.
+                with saving(self._remembered_file):
+                    self._remembered_file.touch(mode=0o600)
+                    with self._remembered_file.open("r+b") as file:
+                        file.write(f"{name:64}\n".encode())
                 self._remembered = name
 
     def mask(self, text: str) -> str:

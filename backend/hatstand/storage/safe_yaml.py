@@ -15,8 +15,12 @@ class _TextLoader(yaml.CSafeLoader):
     """Leaves scalars as written, so that the model `3.10` does not become 3.1."""
 
 
-for _kind in ("bool", "int", "float", "timestamp", "value"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: str(node.value))
+def _as_written(loader: _TextLoader, node: Any) -> str:
+    return str(loader.construct_scalar(node))
+
+
+for _kind in ("bool", "int", "float", "timestamp", "value", "binary", "set"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", _as_written)
 
 
 def load(source: str | bytes, name: str = "The file", *, as_text: bool = False) -> Any:
@@ -28,7 +32,9 @@ def load(source: str | bytes, name: str = "The file", *, as_text: bool = False) 
         return yaml.load(source, _TextLoader if as_text else yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise HatstandError(f"{name} is not valid YAML{line}: {error.problem}.") from None
+        has_tabs = "\n\t" in source if isinstance(source, str) else b"\n\t" in source
+        hint = " Indent with spaces, not tabs." if has_tabs else ""
+        raise HatstandError(f"{name} is not valid YAML{line}: {error.problem}.{hint}") from None
     except yaml.reader.ReaderError as error:
         raise HatstandError(f"{name} is not valid YAML: {error.reason}.") from None
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -77,7 +77,7 @@ function steps(form, providers, isNew) {
     // Another profile takes a key from the shell only when it is told to.
     const key_from_shell = (!isNew && state.profile === "default" && inShell) || "";
     for (const edit of Object.entries({ ...fresh, key_from_shell })) form.set(...edit);
-    requestAnimationFrame(() => {
+    queueMicrotask(() => {
       document.querySelector(".setup-actions")?.scrollIntoView({ block: "nearest" });
       const next = url ? null : document.querySelector("[name=base_url], [name=api_key]");
       if (!state.phone && next instanceof HTMLElement) next.focus();
