@@ -91,11 +91,11 @@ function choices({ runtime, onChange, errorOf }, agents, chosen) {
   const error = errorOf("runtime.preset");
   return html`<fieldset class="agent-choices">
       <legend class="visually-hidden">Agent</legend>
-      ${choice(BUILTIN, icon("sparkles"), "Built-in", hint("Uses your API key"))}
+      ${choice(BUILTIN, icon("sparkles"), "Built-in", hint("Always there"))}
       ${agents.map(({ id, logo: mark, name, path }) =>
         choice(id, logo(mark), name, path ? installed : hint("Not installed")),
       )}
-      ${choice(CUSTOM, icon("terminal"), "Custom", hint("Any ACP command"))}
+      ${choice(CUSTOM, icon("terminal"), "Custom", hint("Any ACP agent"))}
     </fieldset>
     ${error ? notice({ kind: "danger", text: error }) : nothing}`;
 }
@@ -155,8 +155,8 @@ function account({ profile }) {
       ${button({ label: "Check the agent", small: true, onClick: startAgent })}
     </div>
     <p class="hint">
-      This profile has its own sign-in, apart from yours and from other profiles'. Give it the
-      agent's API key, or run this on the machine that runs Hatstand:
+      This profile has its own sign-in, shared with no other. Give it the agent's API key, or run
+      this on the machine that runs Hatstand:
     </p>
     ${commandToRun(`hatstand login ${profile.name}`)}
     ${

@@ -87,13 +87,13 @@ def test_an_agent_that_signs_in_by_itself_is_asked_to(scripted, server):
     assert profile.post("/agents/check")["agent"]["sign_in"] is None
 
 
-def test_login_runs_a_presets_sign_in_or_any_command_in_the_private_home(
-    scripted, server, tmp_path
-):
+def test_the_documented_sign_ins_run_in_the_private_home(scripted, server, tmp_path):
+    install(tmp_path, "gh")
     profile = scripted(config={"runtime": "opencode"}, env=install(tmp_path, "opencode"))
-    assert server.run("login", profile.name, input="acme\n").returncode == 0
-    done = server.run("login", profile.name, "--", "sh", "-c", "cat ~/account; exit 4")
-    assert (done.stdout, done.returncode) == ("acme", 4)
+    for number, line in enumerate(examples("docs/agents.md", "sh")[0].splitlines()):
+        _, *arguments = shlex.split(line.replace("work", profile.name), comments=True)
+        assert server.run(*arguments, input=f"account {number}\n").returncode == 0
+        assert (profile.agent.home / "account").read_text() == f"account {number}"
 
 
 def test_login_explains_what_it_cannot_do(scripted, server, work):
