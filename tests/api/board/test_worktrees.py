@@ -93,6 +93,17 @@ def test_a_merge_overwrites_no_edit_in_the_main_checkout(a, task, repository):
     assert (repository.path / "readme.txt").read_text() == "mine\n"
 
 
+def test_files_that_need_a_git_filter_are_neither_committed_nor_merged(a, task, repository):
+    before = repository.git("rev-parse", "main")
+    tip = task.worktree.commit({".gitattributes": "*.key filter=git-crypt\n"})
+    (task.worktree.path / "deploy.key").write_text("secret")
+    assert a.refusal("POST", f"{task.path}/commit")[1]["fields"]["files"] == ["deploy.key"]
+    assert task.worktree.git("rev-parse", "HEAD") == tip
+    task.worktree.commit({})
+    assert a.refusal("POST", f"{task.path}/merge")[1]["fields"]["files"] == ["deploy.key"]
+    assert repository.git("rev-parse", "main") == before
+
+
 def test_uncommitted_work_is_committed_before_it_can_be_merged(a, task, repository):
     (task.worktree.path / "new.txt").write_text("new\n")
     assert a.refusal("POST", f"{task.path}/merge")[1]["code"] == "uncommitted"

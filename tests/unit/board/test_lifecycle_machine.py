@@ -43,7 +43,8 @@ class Lifecycle(RuleBasedStateMachine):
 
     def teardown(self):
         self.stage.close()
-        shutil.rmtree(self.stage.root)
+        # SQLite removes its side files by itself as the last connections are collected.
+        shutil.rmtree(self.stage.root, ignore_errors=True)
 
     @initialize(plans=st.lists(steps, min_size=STEPS, max_size=STEPS))
     def make_board(self, plans):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hatstand.board.repositories import worktrees
-from hatstand.board.repositories.merge import Author, merge_into
+from hatstand.board.repositories.merge import Author, merge_into, paths_touched
 from hatstand.board.tasks import history, store
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.records import Task
@@ -118,8 +118,9 @@ class Folders:
             task = store.get(self._desk.db.read(), task_id)
             self._desk.refuse_while_any_runs(task)
             path = live_worktree(task)
-            if path is None or not worktrees.uncommitted(path, ignored_too=False):
+            if path is None or not (files := worktrees.uncommitted(path, ignored_too=False)):
                 raise Conflict("This task has no uncommitted work in a worktree.")
+            worktrees.refuse_filtered(path, files, task.branch or "")
             git(path, "add", "--all")
             git(path, "commit", "-m", message or task.title, author=self._author(task))
             commit = git(path, "rev-parse", "HEAD").strip()
@@ -140,6 +141,10 @@ class Folders:
             if (head := head or worktrees.tip(repository, task.branch)) is None:
                 raise Conflict("This task has no commits to merge.")
             with self._lock(task.repository):
+                touched = paths_touched(repository, head, task.base_branch)
+                checkout = worktrees.checkout_of(repository, task.base_branch) or repository
+                for folder in filter(None, (checkout, path)):  # Either may have the attribute.
+                    worktrees.refuse_filtered(folder, touched, task.branch)
                 message = f"Merge task: {task.title}"
                 commit = merge_into(repository, head, task.base_branch, message, self._author(task))
             self._log(task, "merged", {}, branch=task.base_branch, commit=commit)

@@ -13,6 +13,12 @@ class MergeConflict(Conflict):
     code = "merge_conflict"
 
 
+def paths_touched(repository: Path, commit: str, base_branch: str) -> list[str]:
+    since_fork = f"refs/heads/{base_branch}...{commit}"
+    listing = try_git(repository, "diff", "--name-only", "--no-renames", "-z", since_fork, "--")
+    return listing.output.split("\0")[:-1]
+
+
 def merge_into(
     repository: Path, commit: str, base_branch: str, message: str, author: Author
 ) -> str:

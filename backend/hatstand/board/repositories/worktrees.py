@@ -10,6 +10,7 @@ from hatstand.workspace.git import add_worktree, find_checkout, git, try_git
 
 LONGEST_SLUG = 40
 MOST_LISTED = 200
+PATHS_AT_ONCE = 500
 
 
 class Uncommitted(Conflict):
@@ -81,6 +82,22 @@ def uncommitted(path: Path, *, ignored_too: bool) -> list[str]:
     ignored = "--ignored=matching" if ignored_too else "--ignored=no"
     listing = git(path, "status", "--porcelain", "-z", "--no-renames", "-uall", ignored)
     return sorted({entry[3:] for entry in listing.split("\0") if entry})
+
+
+def refuse_filtered(folder: Path, paths: list[str], branch: str) -> None:
+    """Hatstand's git runs no filter, so it would store a secret bare or check out a pointer."""
+    filtered = []
+    for start in range(0, len(paths), PATHS_AT_ONCE):
+        batch = paths[start : start + PATHS_AT_ONCE]
+        fields = git(folder, "check-attr", "-z", "filter", "--", *batch).split("\0")
+        values = zip(fields[::3], fields[2::3], strict=False)
+        filtered += [path for path, value in values if value not in ("unspecified", "unset")]
+    if filtered:
+        raise Conflict(
+            f"A git filter, such as Git LFS or git-crypt, applies to {', '.join(filtered[:5])}. "
+            f"Hatstand runs none, so it changed nothing. Use your own git on the branch {branch}.",
+            fields={"files": filtered[:MOST_LISTED]},
+        )
 
 
 def remove(repository: Path, path: Path, branch: str, base: str, confirm: str | None) -> bool:
