@@ -36,22 +36,28 @@ export function createScrolling(transcript) {
     lastTop = box.scrollTop;
   }
 
+  /**
+   * Make up for messages that came or went above the one being read.
+   * @param {HTMLElement} box
+   */
+  function keepPlace(box) {
+    const moved = place?.element.isConnected ? offsetOf(place.element) - place.offset : 0;
+    if (!moved) return;
+    const wasCutShort = lastTop > box.scrollHeight - box.clientHeight + 1;
+    box.scrollTop = (wasCutShort ? lastTop : box.scrollTop) + moved;
+  }
+
   function settle() {
     if (!box || !transcript.messages) return;
     const target = sought && box.querySelector(`.message[data-id="${sought}"]`);
     sought = null;
-    if (target) {
-      box.scrollTop = offsetOf(target) - box.clientHeight / 4;
-      place = { element: target, offset: offsetOf(target) };
-    } else if (position.atEnd) {
-      box.scrollTop = box.scrollHeight;
-      // A run that is watched for hours would otherwise pile up messages without end.
-      if (transcript.messages.length > MOST_MESSAGES_FOLLOWED) transcript.goTo(null);
-    } else if (place?.element.isConnected && offsetOf(place.element) !== place.offset) {
-      box.scrollTop += offsetOf(place.element) - place.offset;
-      place.offset = offsetOf(place.element);
-    }
-    lastTop = box.scrollTop;
+    if (target) box.scrollTop = offsetOf(target) - box.clientHeight / 4;
+    else if (position.atEnd) box.scrollTop = box.scrollHeight;
+    else keepPlace(box);
+    // A run that is watched for hours would otherwise pile up messages without end.
+    if (position.atEnd && transcript.messages.length > MOST_MESSAGES_FOLLOWED)
+      transcript.goTo(null);
+    notePlace(box);
     loadNearEdges(box);
   }
 
@@ -82,11 +88,10 @@ export function createScrolling(transcript) {
 
     onScroll() {
       if (!box || box.scrollTop === lastTop) return;
+      const wentUp = box.scrollTop < lastTop;
+      keepPlace(box);
       const isNearEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END;
-      if (isNearEnd || box.scrollTop < lastTop)
-        position.atEnd = isNearEnd && !transcript.cursors.newer;
-      // Messages may have come in above since the last frame, and are not yet made up for.
-      if (place?.element.isConnected && offsetOf(place.element) !== place.offset) settle();
+      if (isNearEnd || wentUp) position.atEnd = isNearEnd && !transcript.cursors.newer;
       notePlace(box);
       loadNearEdges(box);
     },

@@ -6,6 +6,7 @@ import { Lexer } from "marked";
 
 /** Past this length a paragraph or list is frozen in pieces: layout time grows with a block. */
 const LONGEST_BLOCK = 4000;
+const LONGEST_REREAD = 16_000;
 
 /**
  * @typedef {object} Blocks
@@ -38,8 +39,8 @@ export function grow(before, text) {
   if (!text.startsWith(before.read)) return grow(NO_BLOCKS, text);
   const tail = text.slice(before.read.length);
   const tokens = lex(tail);
-  // A link's definition changes the blocks before it.
-  if (tokens.some((token) => token.type === "def")) {
+  // A link's definition changes the blocks before it, so a text of usual length is read again.
+  if (text.length <= LONGEST_REREAD && tokens.some((token) => token.type === "def")) {
     return { ...NO_BLOCKS, open: before.read ? lex(text) : tokens };
   }
   const settled = settledLength(tail, tokens);

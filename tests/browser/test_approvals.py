@@ -1,0 +1,109 @@
+from tests.browser.chat import Chat
+from tests.support.external_agent import command, steps
+
+WRITE = '[tool=write_file {"path": "notes.txt", "content": "new line\\n"}]'
+CARD = "[data-testid=tool-card]"
+FAKE_NOTIFICATIONS = """
+window.shown = [];
+document.hasFocus = () => false;
+window.Notification = class {
+  static permission = "granted";
+  static requestPermission = async () => "granted";
+  constructor(title, {body}) { shown.push(`${title}: ${body}`); }
+};
+"""
+
+
+def test_a_write_waits_with_its_diff_through_a_reload(tab, work):
+    (notes := work.workspace / "notes.txt").write_text("old line\n")
+    chat = Chat(tab).open(work)
+    chat.send(WRITE)
+    tab.testid("approval")
+    tab.reload()
+    prompt = tab.testid("approval").text
+    assert work.name in prompt and str(work.workspace) in prompt
+    assert tab.text("[role=deletion]") == "old line" and notes.read_text() == "old line\n"
+    tab.check_accessibility()
+    tab.click("Allow once")
+    chat.wait_for("tool said")
+    assert tab.text(f"{CARD} [role=insertion]") == "new line" and notes.read_text() == "new line\n"
+
+
+def test_a_denial_carries_its_reason_and_a_failure_looks_failed(desktop, work):
+    chat = Chat(desktop).open(work)
+    chat.send('[tool=shell {"command": "touch made"}]')
+    desktop.see("touch made", "[data-testid=approval]")
+    desktop.click("Deny")
+    desktop.fill("Reason", "not today")
+    desktop.click("Deny")
+    chat.wait_for("not today")
+    assert "Denied" in desktop.text(CARD) and not (work.workspace / "made").exists()
+    chat.send('[tool=read_file {"path": "absent.txt"}]')
+    desktop.see("Failed", CARD)
+
+
+def test_the_inbox_gathers_every_profile_and_counts_in_the_title(tab, work, home):
+    asking, failing = work.new_session(), home.new_session(title="Doomed")
+    run = work.send(asking, WRITE + WRITE.replace("notes", "more"))
+    approval = f"[data-id='{work.approval(asking)['id']}']"
+    tab.open(home, "/inbox")
+    home.ask(failing, "[status=401]")
+    failure = f"[data-id='{home.inbox(failing)[0]['id']}']"
+    tab.see("Doomed", failure)
+    tab.until(lambda: tab.driver.title.startswith(f"({home.get('/inbox')['count']}) Inbox"))
+    assert tab.text("[data-testid=inbox-count]").split()[0] == str(home.get("/inbox")["count"])
+    tab.check_accessibility(["light"])
+    tab.click("Allow for this session", f"{approval} button")
+    assert work.finished(run)["status"] == "completed" and (work.workspace / "more.txt").exists()
+    tab.click("Dismiss", f"{failure} button")
+    tab.until(lambda: not tab.all(failure) and not tab.all(approval))
+
+
+def test_notifications_come_only_after_opting_in(desktop, work):
+    desktop.open(work, "/inbox")
+    desktop.run(FAKE_NOTIFICATIONS)
+    work.ask(work.new_session(title="Before"), "[status=401]")
+    desktop.see("Before", "main")
+    desktop.click("Notify me")
+    desktop.see("Notifications on")
+    work.ask(work.new_session(title="After"), "[status=401]")
+    assert desktop.until(lambda: desktop.run("return shown")) == [f"{work.name} needs you: After"]
+
+
+def test_the_composer_says_when_there_is_no_sandbox(phone, start_server, make_profile, tmp_path):
+    without_bubblewrap = start_server(env={"PATH": str(tmp_path)})
+    Chat(phone).open(make_profile(server=without_bubblewrap))
+    phone.click("No sandbox")
+    phone.see("waits for your approval", "dialog")
+
+
+def test_a_summary_is_visible_and_the_transcript_kept(desktop, make_profile):
+    profile = make_profile()
+    config = profile.folder / "config.yaml"
+    config.write_text(config.read_text().replace("model:\n", "model:\n  context_length: 4000\n"))
+    session = profile.new_session()
+    for turn in range(4):
+        profile.ask(session, f"turn {turn} [tokens=700]")
+    Chat(desktop).open(profile, session)
+    desktop.see("were summarised")
+    desktop.see("turn 0", "[data-role=user]")
+    assert "of 4K tokens" in desktop.find("[role=meter]").get_attribute("aria-valuetext")
+
+
+def test_an_external_agent_shows_its_own_rules_its_plan_and_its_modes(phone, make_profile):
+    runtime = {"type": "acp", "command": command("modes")}
+    profile = make_profile(config={"model": None, "runtime": runtime})
+    entries = [
+        {"content": text, "status": status, "priority": "high"}
+        for text, status in (("Read it", "completed"), ("Mend it", "in_progress"))
+    ]
+    session = profile.new_session()
+    profile.ask(session, steps(["update", "plan", {"entries": entries}]))
+    Chat(phone).open(profile, session)
+    phone.see("1 of 2 done", ".plan")
+    phone.see("Own rules", ".composer")
+    phone.click("Mode")
+    phone.click("Trusting")
+    phone.see("Trusting", ".composer")
+    assert profile.get(f"/sessions/{session['id']}")["mode"] == "trusting"
+    phone.check_accessibility(["light"])

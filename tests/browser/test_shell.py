@@ -1,0 +1,66 @@
+"""Signing in, and how the page is delivered."""
+
+import re
+
+import requests
+from selenium.webdriver import Keys
+
+from tests.browser.chat import Chat
+
+TRANSFERS = """return [...performance.getEntriesByType("navigation"),
+  ...performance.getEntriesByType("resource")].map((entry) => [entry.name, entry.transferSize])"""
+
+
+def test_signing_in_leads_to_the_address_that_was_asked_for(tab, work):
+    tab.visit(work.server, f"/p/{work.name}/inbox")
+    tab.fill("Token", "wrong" + Keys.ENTER)
+    tab.see("not this server's token")
+    tab.check_accessibility()
+    tab.fill("Token", work.server.token + Keys.ENTER)
+    tab.see("Inbox", "h1")
+    tab.open_sidebar()
+    tab.click("More")
+    tab.click("Sign out")
+    tab.see("Sign in to Hatstand")
+
+
+def test_a_first_visit_is_small_and_a_second_fetches_no_script_or_style(desktop, work):
+    session = work.new_session()
+    work.ask(session, "hello")
+    desktop.devtools("Network.clearBrowserCache")
+    Chat(desktop).open(work, session).wait_for("echo: hello")
+    static = [size for name, size in desktop.run(TRANSFERS) if "/api/" not in name]
+    assert 0 < sum(static) < 150_000
+    Chat(desktop).open(work, session).wait_for("echo: hello")
+    assert [n for n, size in desktop.run(TRANSFERS) if size and n.endswith((".js", ".css"))] == []
+
+
+def test_the_page_can_be_installed(desktop, work):
+    desktop.open(work)
+    manifest = desktop.devtools("Page.getAppManifest")
+    assert manifest["errors"] == [] and '"standalone"' in manifest["data"]
+    assert desktop.devtools("Page.getInstallabilityErrors")["installabilityErrors"] == []
+
+
+def test_the_saved_theme_wins_over_the_system(desktop, work):
+    background = "return getComputedStyle(document.querySelector('main')).backgroundColor"
+    desktop.open(work).set_scheme("dark")
+    dark = desktop.run(background)
+    desktop.set_scheme("light")
+    assert desktop.run(background) != dark
+    desktop.click("More")
+    desktop.click("Dark")
+    desktop.reload()
+    desktop.testid("composer")
+    assert desktop.run(background) == dark
+
+
+def test_the_document_carries_the_hue_and_a_strict_policy(work):
+    url, hue = f"{work.server.url}/p/{work.name}", work.get(f"/profiles/{work.name}")["hue"]
+    page = requests.get(url, headers={"Authorization": f"Bearer {work.server.token}"}, timeout=30)
+    assert f"--hue: {hue};" in page.text
+    policy = page.headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "unsafe" not in policy and "http" not in policy
+    prefix = re.search(r"/static/\w+/", page.text)[0]
+    for path in (f"{prefix}..%2Findex.html", f"{prefix}__init__.py", "/static/old/src/main.js"):
+        assert requests.get(work.server.url + path, timeout=30).status_code == 404
