@@ -81,7 +81,7 @@ def tool_result(server):
 def usage(server):
     with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
         db.executemany(
-            "INSERT INTO usage VALUES ('p1', date('now', -? || ' days'), ?, ?, 900, 90, 0.01, 0, 3)",
+            "INSERT INTO usage VALUES ('p1', date('now', -? || ' days'), ?, ?, 900, 90, 1, 0, 3)",
             [(n // 30, f"session{n}", f"model{n % 4}") for n in range(365 * 30)],
         )
     api = Client(server, "p1")
@@ -95,12 +95,21 @@ def archives(server):
         export = median(lambda f=form: api.request("GET", f"/sessions/{long}/export?format={f}"), 3)
         timed_row(f"Export 2,000 messages as {form}", export)
     count = server.manifest["counts"]["p1"]
-    exporting = once(lambda: api.request("GET", "/profiles/p1/export").raise_for_status())
+    exporting = once(
+        lambda: api.request("GET", "/profiles/p1/export", timeout=3600).raise_for_status()
+    )
     timed_row(f"Export a profile of {count:,} sessions", exporting)
     timed_row(
         "`hatstand backup`", once(lambda: server.run("backup", server.root / "b", check=True))
     )
-    timed_row("Erase that profile", once(lambda: server.run("erase", "p1", "--yes", check=True)))
+    timed_row(
+        "Erase that profile",
+        once(
+            lambda: api.request(
+                "POST", "/profiles/p1/erase", json={"confirm": "p1"}, timeout=3600
+            ).raise_for_status()
+        ),
+    )
 
 
 def commands(server):
