@@ -25,9 +25,9 @@ const found = [...document.querySelectorAll(selector)].filter((element) =>
   element.checkVisibility({visibilityProperty: true})
   && (name === null || !dialog || dialog.contains(element)));
 if (name === null) return found;
-const nameOf = (element) => (element.ariaLabel
-  ?? (element.labels?.[0]?.querySelector(".field-label") ?? element.labels?.[0] ?? element).innerText
-).replace(/\\s+/g, " ").trim();
+const labelOf = ({labels}) => labels?.[0]?.querySelector(".field-label") ?? labels?.[0];
+const nameOf = (element) =>
+  (element.ariaLabel ?? (labelOf(element) ?? element).innerText).replace(/\\s+/g, " ").trim();
 const exact = found.filter((element) => nameOf(element) === name);
 return exact.length ? exact : found.filter((element) => nameOf(element).includes(name));
 """
@@ -202,7 +202,8 @@ class Tab:
         for scheme in schemes:
             self.set_scheme(scheme)
             assert self.driver.execute_async_script(AXE) == []
-        too_wide = """return [...document.querySelectorAll("body, main, .page-scroll, .overlay-body")]
+        too_wide = """
+            return [...document.querySelectorAll("body, main, .page-scroll, .overlay-body")]
             .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.className)"""
         assert self.run(too_wide) == []
 

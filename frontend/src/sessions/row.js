@@ -46,7 +46,7 @@ export function sessionRow(session, selection) {
     ]);
 
   return html`<div
-    class="session-row ${isOpen ? "open" : ""}"
+    class="session-row ${isOpen && !selection.active ? "open" : ""}"
     data-testid="session-row"
     data-id=${id}
   >
