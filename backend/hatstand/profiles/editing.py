@@ -1,6 +1,5 @@
 """Creating, changing and cloning profiles on disk."""
 
-import codecs
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,13 +11,14 @@ from hatstand.errors import Conflict, HatstandError, Invalid
 from hatstand.profiles import workspaces
 from hatstand.profiles.changes import apply_changes
 from hatstand.profiles.draft import Draft
-from hatstand.profiles.loading import CONFIG, ENV, Files, read_files
+from hatstand.profiles.loading import CONFIG, ENV, Files
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.providers import KEY_VARIABLES
+from hatstand.profiles.saving import save_files, saved_files
 from hatstand.profiles.secrets import is_literal_secret, map_text
 from hatstand.profiles.store import NAME, ProfileStore
 from hatstand.profiles.variables import REFERENCE, looks_secret, parse_env
-from hatstand.storage.files import saving, write_atomically
+from hatstand.storage.files import saving
 
 
 def open_draft(store: ProfileStore, name: str) -> Draft:
@@ -27,7 +27,7 @@ def open_draft(store: ProfileStore, name: str) -> Draft:
 
 def _draft_of(store: ProfileStore, folder: Path) -> Draft:
     """Raises if a file is broken, which is why such a file is never overwritten."""
-    draft = Draft(folder, read_files(folder), store.shell)
+    draft = Draft(folder, saved_files(folder), store.shell)
     if (error := draft.profile.error) and error.field in (CONFIG, ENV):
         raise Conflict(f"{error.message} Mend {folder / error.field} by hand first.")
     return draft
@@ -43,7 +43,7 @@ def update(store: ProfileStore, name: str, changes: Mapping[str, Any]) -> Profil
         draft = _draft_of(store, before.folder)
         files = draft.files
         apply_changes(draft, changes)
-        _write(draft.folder, files, draft.files)
+        save_files(draft.folder, files, draft.files)
     after = store.get(name)
     if after.workspace != before.workspace and before.workspace.source != "profile":
         with suppress(HatstandError):  # The former default stays within reach.
@@ -83,7 +83,7 @@ def install(store: ProfileStore, draft: Draft, copies: Sequence[Path] = ()) -> N
     with saving(draft.folder), tempfile.TemporaryDirectory(".new", ".", store.root) as scratch:
         folder = Path(scratch, draft.folder.name)
         folder.mkdir(mode=0o700)
-        _write(folder, Files(), draft.files)
+        save_files(folder, Files(), draft.files)
         for path in copies:
             if path.is_dir():
                 left_out = shutil.ignore_patterns(".trash")
@@ -140,22 +140,3 @@ def _remove_keys(draft: Draft, original: Profile) -> None:
     }
     draft.become(Files(config=original.mask(draft.files.config)))
     draft.set_variables(kept)
-
-
-def _write(folder: Path, before: Files, after: Files) -> None:
-    """.env goes first, so config.yaml never names a variable that is not there yet."""
-    if after.env != before.env:
-        _write_like_before(folder / ENV, after.env, 0o600)
-    try:
-        if after.config != before.config:
-            _write_like_before(folder / CONFIG, after.config)
-    except HatstandError:
-        if after.env != before.env:  # Or the new key would go to the old URL.
-            _write_like_before(folder / ENV, before.env, 0o600)
-        raise
-
-
-def _write_like_before(path: Path, text: str, mode: int | None = None) -> None:
-    old = path.read_bytes() if path.exists() else b""
-    content = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
-    write_atomically(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + content, mode)

@@ -12,8 +12,9 @@ from types import MappingProxyType
 
 from hatstand.errors import HatstandError, NotFound
 from hatstand.events.bus import EventBus
-from hatstand.profiles.loading import CONFIG, ENV, build_profile, read_files
+from hatstand.profiles.loading import CONFIG, ENV, build_profile
 from hatstand.profiles.profile import DEFAULT, Profile, mask
+from hatstand.profiles.saving import saved_files
 from hatstand.storage.files import Stamp, is_settled, read_text, saving, stamp_of
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -112,7 +113,7 @@ class ProfileStore:
 
     def _load(self, folder: Path, before: _Loaded | None) -> Profile:
         with self.editing:
-            files = read_files(folder)
+            files = saved_files(folder)
         if before and before.profile.version == files.version:
             return before.profile
         profile = build_profile(folder, files, self.shell)

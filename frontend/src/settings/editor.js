@@ -75,10 +75,10 @@ export function view(route) {
 }
 
 /** @param {Profile} profile */
-const readiness = ({ ready }) =>
-  ready
+const readiness = ({ ready, agent }) =>
+  ready && !agent.sign_in
     ? badge("Ready", { kind: "success", icon: "check" })
-    : badge("Not ready", { kind: "warning", icon: "triangle-alert" });
+    : badge(ready ? "Signed out" : "Not ready", { kind: "warning", icon: "triangle-alert" });
 
 /** @type {(profile: Profile, overview: ProfileOverview, tab: string) => View} */
 function notices({ problem, problem_field }, { warnings }, tab) {

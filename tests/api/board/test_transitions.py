@@ -34,6 +34,15 @@ def test_t2_a_required_signal_that_is_missing_moves_nothing(a):
     assert make_task(a, step("One", auto="one", **SIGNAL), step("Two")).rests().step == "One"
 
 
+def test_a_task_that_rests_without_its_signal_waits_in_the_inbox_until_it_moves(a):
+    task = make_task(a, step("One", auto="one", **SIGNAL), step("Two")).rests()
+    session = task.primary
+    a.ask(session, "go on")
+    assert [item["kind"] for item in a.inbox(session)] == ["your_turn"]
+    task.move("Two")
+    assert a.inbox(session, "your_turn") == []
+
+
 def test_t3_two_signals_move_once_when_the_turn_ends(a):
     twice = tool("step_complete", summary="done", handoff="Mind the cache.") * 2
     task = make_task(

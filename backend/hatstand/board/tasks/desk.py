@@ -30,7 +30,7 @@ from hatstand.storage.database import Connection, Database
 
 log = logging.getLogger(__name__)
 
-INBOX_KINDS = ("gate", "loop_cap", "unbound", "failure", "budget")
+INBOX_KINDS = ("gate", "loop_cap", "unbound", "failure", "budget", "your_turn")
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ class Turns(RunHooks):
         if (task := store.find(tx, session.task_id)) is None:
             return
         self._stops.withdraw(tx, session.id)
+        self._desk.inbox.close(session_id=session.id, kinds=("your_turn",))
         if session.id == task.primary_session_id:
             hold = None if task.hold and task.hold.run_id else task.hold
             self._desk.update(tx, task, run_id=run.id, signal=None, turn_started=False, hold=hold)
@@ -114,6 +115,8 @@ class Turns(RunHooks):
     ) -> None:
         requested = next((each for each in workflow.steps if each.id == signal.step_id), None)
         if not rules.turn_counts(step, run.status, signalled=signal.completed or bool(requested)):
+            if run.status == "completed":
+                self._ask_for_reply(task, step, run)
             return
         if signal.completed:
             history.append(
@@ -141,6 +144,18 @@ class Turns(RunHooks):
         else:
             with self._desk.holding_on_failure(task, move.destination):
                 self._moves.move(tx, task, workflow, move.destination, by)
+
+    def _ask_for_reply(self, task: Task, step: Step, run: Run) -> None:
+        """Without its signal the task would rest here, and nobody would know."""
+        if not task.hold:
+            self._desk.inbox.add(
+                "your_turn",
+                task.title,
+                profile=run.profile,
+                session_id=run.session_id,
+                task_id=task.id,
+                detail={"text": f"The agent answered without finishing “{step.name}”."},
+            )
 
     def _ask(self, tx: Connection, task: Task, destination: Step) -> None:
         message = f"Approve the move to “{destination.name}”?"
