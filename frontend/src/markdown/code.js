@@ -9,6 +9,7 @@ import { chunksOf } from "./code-chunks.js";
 await loadStyles("markdown");
 
 const LONGEST_HIGHLIGHTED = 300_000;
+const CHARACTERS_PER_MS_OF_REST = 100;
 
 /** @type {Worker | undefined} */
 let worker;
@@ -64,6 +65,8 @@ export const codeBlock = component((refresh) => {
       colours[index] = fresh[index];
       refresh();
     }
+    // Each pass reads the whole block, so a long one that is still growing is coloured less often.
+    await new Promise((resolve) => setTimeout(resolve, code.length / CHARACTERS_PER_MS_OF_REST));
   });
 
   /** @type {(code: string, language?: string) => View} */

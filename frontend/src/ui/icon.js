@@ -1,5 +1,4 @@
-import { html } from "lit-html";
-import { unsafeSVG } from "lit-html/directives/unsafe-svg.js";
+import { html, svg } from "lit-html";
 import logoNames from "vendor/logos/names.js";
 import shapes from "vendor/lucide/icons.js";
 
@@ -15,14 +14,22 @@ const LOGO_ALIASES = {
   "openai-api": "openai",
 };
 
+// A template for each icon, made once: lit-html then clones it rather than parsing it at every use.
+const drawings = new Map(
+  Object.entries(shapes).map(([name, shape]) => [
+    name,
+    svg(Object.assign([shape], { raw: [shape] })),
+  ]),
+);
+
 /**
  * A Lucide icon. The ones that ship are listed in frontend/icons.txt.
  * @param {string} name
  */
 export function icon(name, className = "") {
-  if (!(name in shapes)) console.error(`The icon "${name}" is not in icons.txt.`);
+  if (!drawings.has(name)) console.error(`The icon "${name}" is not in icons.txt.`);
   return html`<svg class="icon ${className}" viewBox="0 0 24 24" aria-hidden="true">
-    ${unsafeSVG(shapes[name])}
+    ${drawings.get(name)}
   </svg>`;
 }
 
