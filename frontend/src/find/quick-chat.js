@@ -2,9 +2,10 @@
 
 import { html } from "lit-html";
 import { api } from "../api.js";
+import { listed, resolve } from "../board/resolver.js";
 import { profileAvatar, profileItems } from "../profiles/marks.js";
 import { navigate, pathTo } from "../router.js";
-import { observed, state } from "../store.js";
+import { observed, profileNamed, state } from "../store.js";
 import { openForm } from "../ui/dialog.js";
 import { field, textField } from "../ui/fields.js";
 import { openPicker, pickerTrigger } from "../ui/picker.js";
@@ -19,11 +20,11 @@ function submitOnEnter(event) {
 export async function openQuickChat() {
   /** @type {{quick_chat: string[]}} */
   const { quick_chat: recent } = await api.get("/recent-profiles");
-  const preferred = [...recent, state.profile];
-  const rank = (/** @type {Profile} */ { name, ready }) =>
-    (ready ? 0 : 100) + (preferred.includes(name) ? preferred.indexOf(name) : preferred.length);
-  const profiles = state.profiles.toSorted((a, b) => rank(a) - rank(b));
-  const form = observed({ profile: profiles[0].name, text: "" });
+  const ready = state.profiles.filter(({ ready }) => ready).map(({ name }) => name);
+  const first = resolve(ready, recent, state.profile)?.profile ?? state.profile;
+  const names = state.profiles.map(({ name }) => name);
+  const profiles = listed(names, recent, first).flatMap((name) => profileNamed(name) ?? []);
+  const form = observed({ profile: first, text: "" });
 
   /** @param {HTMLElement} anchor */
   const chooseProfile = (anchor) =>

@@ -20,6 +20,7 @@ const KINDS = {
   gate: () => badge("Review", { kind: "info", icon: "flag" }),
   loop_cap: () => badge("Loop cap", { kind: "info", icon: "repeat" }),
   unbound: () => badge("Needs a profile", { kind: "warning", icon: "user" }),
+  your_turn: () => badge("Your turn", { kind: "info", icon: "message-square" }),
   failure: () => badge("Failed", { kind: "danger", icon: "circle-x" }),
   budget: () => badge("Budget", { kind: "warning", icon: "coins" }),
 };
@@ -67,7 +68,9 @@ function actions(item) {
     kind === "unbound"
       ? button({ label: "Map a profile", href: pathOf(item, "board", detail.workflow_id, "edit") })
       : nothing,
-    task_id || run_id ? button({ label: "Retry", icon: "refresh-cw", onClick: retry }) : nothing,
+    kind !== "your_turn" && (task_id || run_id)
+      ? button({ label: "Retry", icon: "refresh-cw", onClick: retry })
+      : nothing,
     button({ label: "Dismiss", onClick: () => api.delete(`/inbox/${item.id}`) }),
   ];
 }
