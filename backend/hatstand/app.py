@@ -1,18 +1,22 @@
 """The Flask application."""
 
+import gzip
 import importlib
 import pkgutil
 import re
 from typing import Any
 
 import orjson
-from flask import Flask, Response
+from flask import Flask, Response, request
 from flask.json.provider import JSONProvider
+from werkzeug.routing import Rule
 
 from hatstand import api
 from hatstand.api import errors, guards
 from hatstand.api.guards import Reach
 from hatstand.services import Services
+
+COMPRESSED_FROM_BYTES = 8192
 
 
 class QuickJson(JSONProvider):
@@ -29,8 +33,26 @@ class QuickJson(JSONProvider):
         return Response(body, mimetype="application/json")
 
 
+class MatchOnlyRule(Rule):
+    """Hatstand builds no URLs, and compiling each route's builder is a tenth of its start-up."""
+
+    def _compile_builder(self, append_unknown: bool = True) -> Any:
+        return lambda *_: None
+
+
+def compress(response: Response) -> Response:
+    """Lists shrink tenfold, which matters on a phone."""
+    is_large = response.is_json and (response.content_length or 0) > COMPRESSED_FROM_BYTES
+    if is_large and not response.direct_passthrough and request.accept_encodings["gzip"]:
+        response.set_data(gzip.compress(response.get_data(), 1))
+        response.content_encoding = "gzip"
+    return response
+
+
 def create_app(services: Services, reach: Reach) -> Flask:
     app = Flask(__name__, static_folder=None)
+    app.url_rule_class = MatchOnlyRule
+    app.after_request(compress)
     app.json = QuickJson(app)
     app.extensions["hatstand"] = services
     app.config["ALLOWED_HOSTS"] = reach.hosts

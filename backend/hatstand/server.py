@@ -77,6 +77,7 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         gc.freeze()  # What start-up built stays for good, so collections need not walk it.
+        gc.enable()
         self._services.start()
         await super().startup(sockets)
         self._on_ready()

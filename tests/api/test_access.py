@@ -92,6 +92,17 @@ def test_a_body_in_chunks_or_with_a_byte_order_mark_is_read(work, body):
     assert work.request("POST", "/sessions", data=body(), headers=JSON).json()["title"] == "Kept"
 
 
+def test_a_long_list_is_compressed_only_for_those_who_accept_it(work):
+    for _ in range(25):
+        work.new_session()
+    packed, plain = (
+        work.request("GET", "/sessions?scope=profile", headers={"Accept-Encoding": accepted})
+        for accepted in ("gzip", "identity")
+    )
+    assert [reply.headers.get("Content-Encoding") for reply in (packed, plain)] == ["gzip", None]
+    assert packed.json()["sessions"] == plain.json()["sessions"]
+
+
 def test_an_unknown_profile_or_route_has_the_common_error_shape(work):
     unknown = work.request("GET", "/sessions", headers={"X-Hatstand-Profile": "absent"})
     assert (unknown.status_code, unknown.json()["error"]["code"]) == (404, "not_found")

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.bench import measure
 from tests.bench.measure import median, row, timed_row
 from tests.support.client import Client
-from tests.support.waiting import until
 
 ONE_SECOND_TURN = "[tokens=50] [gap=20]"
 
@@ -83,7 +82,9 @@ def restart(server):
 
     def first_reply():
         server.process = subprocess.Popen(command, env=server.env, stdout=subprocess.DEVNULL)
-        until(listening)
+        while not listening():
+            assert server.process.poll() is None
+            time.sleep(0.002)
         server.api.get("/health")
 
     def listening():

@@ -9,7 +9,7 @@ from flask import Flask, Response, jsonify, request
 from marshmallow import fields
 from werkzeug.exceptions import HTTPException
 
-from hatstand.api.shapes import Reply
+from hatstand.api.reply_schemas import Reply
 from hatstand.errors import HatstandError, Invalid, StorageFailed, TooLarge
 
 log = logging.getLogger(__name__)

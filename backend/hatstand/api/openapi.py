@@ -6,12 +6,14 @@ from typing import Any
 
 from apispec.ext.marshmallow import MarshmallowPlugin, resolver
 from apispec.ext.marshmallow.common import resolve_schema_cls
+from apispec.ext.marshmallow.openapi import OpenAPIConverter
 from flask import Flask, current_app
 from flask_smorest import Api, Blueprint
 
 from hatstand.api.context import PROFILE_HEADER
 from hatstand.api.errors import ErrorSchema
-from hatstand.api.shapes import Reply
+from hatstand.api.reply_schemas import Reply, schema_of
+from hatstand.api.shapes import Shape
 
 blueprint = Blueprint("openapi", __name__)
 
@@ -21,6 +23,16 @@ PROFILE_PARAMETER = {
     "description": "The profile this request is under; the remembered one if absent.",
     "schema": {"type": "string"},
 }
+
+
+class ShapeConverter(OpenAPIConverter):
+    def resolve_nested_schema(self, schema: Any) -> Any:
+        described = schema_of(schema.record) if isinstance(schema, Shape) else schema
+        return super().resolve_nested_schema(described)  # type: ignore[no-untyped-call]
+
+
+class Plugin(MarshmallowPlugin):
+    Converter = ShapeConverter
 
 
 class Documented(Api):
@@ -47,7 +59,7 @@ def _document(blueprints: tuple[Blueprint, ...]) -> dict[str, Any]:
     scratch.config.update(
         API_TITLE="Hatstand", API_VERSION=version("hatstand"), OPENAPI_VERSION="3.1.0"
     )
-    plugin = MarshmallowPlugin(schema_name_resolver=_schema_name)
+    plugin = Plugin(schema_name_resolver=_schema_name)
     options = {"security": [{"token": []}], "marshmallow_plugin": plugin}
     api = Documented(scratch, spec_kwargs=options)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})

@@ -1,55 +1,24 @@
 """Schemas that every resource uses."""
 
-import dataclasses
-import functools
-import types
-import typing
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-SCALARS: dict[object, type[fields.Field[Any]]] = {
-    str: fields.String,
-    int: fields.Integer,
-    float: fields.Float,
-    bool: fields.Boolean,
-}
+
+@dataclass(frozen=True)
+class Shape:
+    """Stands for a reply's schema, which only the OpenAPI document needs in full."""
+
+    record: type
+
+    def dump(self, reply: Any) -> Any:
+        return reply  # The JSON encoder takes dataclasses, far quicker than a schema would.
 
 
-class Reply(Schema):
-    """Documents a reply. The dataclass itself goes to the JSON encoder, which is far quicker."""
-
-    def dump(self, obj: Any, *, many: bool | None = None) -> Any:
-        return obj
-
-
-@functools.cache
-def shape(record: type) -> type[Schema]:
-    """The reply schema of a dataclass. Every field of it is sent, so it must hold no key."""
-    hints = typing.get_type_hints(record)
-    declared = {field.name: _field(hints[field.name]) for field in dataclasses.fields(record)}
-    return type(record.__name__, (Reply,), {**declared, "Meta": type("Meta", (), {"register": 0})})
-
-
-def _field(hint: Any, nullable: bool = False) -> fields.Field[Any]:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    options: dict[str, Any] = {"required": True, "allow_none": nullable}
-    if origin in (types.UnionType, typing.Union):
-        kinds = [kind for kind in arguments if kind is not types.NoneType]
-        return _field(kinds[0] if len(kinds) == 1 else Any, len(kinds) < len(arguments))
-    if origin is typing.Literal:
-        choices = [*arguments, None] if nullable else arguments
-        return SCALARS[type(arguments[0])](validate=validate.OneOf(choices), **options)
-    if origin in (list, tuple, Sequence):
-        return fields.List(_field(arguments[0]), **options)
-    if origin in (dict, Mapping) or typing.is_typeddict(hint):
-        return fields.Dict(**options)
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return fields.Nested(shape(hint), **options)
-    if hint in SCALARS:
-        return SCALARS[hint](**options)
-    return fields.Raw(required=True, allow_none=True)
+def shape(record: type) -> Shape:
+    """Declare that a route returns this dataclass. Every field is sent, so none may hold a key."""
+    return Shape(record)
 
 
 def _no_nul(value: str) -> None:

@@ -1,5 +1,6 @@
 """`hatstand serve`"""
 
+import gc
 import socket
 import threading
 from contextlib import suppress
@@ -43,6 +44,7 @@ def command(
     host: str, port: int, no_browser: bool, hosts: tuple[str, ...], origins: tuple[str, ...]
 ) -> None:
     """Serve the page and the API."""
+    gc.disable()  # Start-up makes no garbage worth looking for. The server turns it back on.
     from hatstand.api.guards import Reach
     from hatstand.app import create_app
     from hatstand.server import Server, log_warnings

@@ -108,9 +108,10 @@ class Database:
         connection.deferred = []
         connection.row_factory = sqlite3.Row
         # secure_delete overwrites what is deleted, so a removed client leaves no trace.
+        # The cache is small because every thread has one, and the system caches the file too.
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 16777216"
+            "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -512"
         )
         return connection
 
