@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -57,8 +59,12 @@ def start_server(tmp_path_factory):
 @pytest.fixture
 def make_profile(request, provider):
     def make(name=None, config=None, env=None, files=None, server=None):
-        server = server or request.getfixturevalue("server")
-        return add_profile(server, provider, name, config, env, files)
+        profile = add_profile(
+            server or request.getfixturevalue("server"), provider, name, config, env, files
+        )
+        if server is None:  # Or every later test would carry it in its list of profiles.
+            request.addfinalizer(lambda: shutil.rmtree(profile.folder, ignore_errors=True))
+        return profile
 
     return make
 

@@ -17,11 +17,15 @@ SCROLL = """const [step, done] = arguments;
 const box = document.querySelector(".transcript");
 const bubbles = () => [...box.querySelectorAll(".bubble")];
 const topOf = (element) => element.getBoundingClientRect().top;
-const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-box.scrollTop += step;
-const read = bubbles().find((bubble) => topOf(bubble) > 200), top = topOf(read);
-frame().then(frame).then(frame).then(() =>
-  done([topOf(read) - top, bubbles().map((bubble) => bubble.innerText)]));"""
+// The last moment before a paint, which is the only state that a reader sees.
+const frame = () => new Promise((resolve) => requestAnimationFrame(() =>
+  new ResizeObserver((_, observer) => resolve(observer.disconnect())).observe(box)));
+frame().then(async () => {
+  box.scrollTop += step;
+  const read = bubbles().find((bubble) => topOf(bubble) > 200), top = topOf(read);
+  await frame().then(frame).then(frame);
+  done([topOf(read) - top, bubbles().map((bubble) => bubble.innerText)]);
+});"""
 
 
 def test_sessions_are_renamed_pinned_archived_and_deleted_with_undo(tab, work):

@@ -156,7 +156,7 @@ def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
     assert (config["budget"], config["git"]) == ({"daily_usd": 2.5}, {"name": "Billing Bot"})
     assert config["timezone"] == "Europe/Berlin"
     tint = "return getComputedStyle(document.documentElement).getPropertyValue('--hue')"
-    assert tab.run(tint) == str(config["hue"])
+    tab.until(lambda: tab.run(tint) == str(config["hue"]), "the new colour")
 
 
 def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
@@ -172,7 +172,7 @@ def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
     tab.fill("Arguments", str(work.folder / "clock.py"))
     tab.fill("Environment", "CLOCK_TOKEN=typed-secret")
     tab.click("Add")
-    tab.click("Connect")
+    tab.click("Connect", "[data-name=clock] button")
     tab.see("1 tool", "[data-name=clock]")
     check_accessibility(tab)
     config = config_of(work)

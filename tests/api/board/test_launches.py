@@ -148,4 +148,4 @@ def test_a_handoff_stops_a_source_at_work_and_passes_on_its_queue(a, b):
     assert a.finished(queued)["status"] == "completed"
     assert task.prompts() == ["take over", "m1"]
     assert task.rests("Work").line_up(a=a, b=b) == "a1 open, b1* open"
-    assert task.inbox() == []
+    assert [(item["kind"], item["profile"]) for item in task.inbox()] == [("your_turn", b.name)]
