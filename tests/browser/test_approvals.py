@@ -1,4 +1,5 @@
 from tests.browser.chat import Chat
+from tests.support.board import NEXT, make_task, step
 from tests.support.external_agent import command, steps
 
 WRITE = '[tool=write_file {"path": "notes.txt", "content": "new line\\n"}]'
@@ -107,3 +108,16 @@ def test_an_external_agent_shows_its_own_rules_its_plan_and_its_modes(phone, mak
     phone.see("Trusting", ".composer")
     assert profile.get(f"/sessions/{session['id']}")["mode"] == "trusting"
     phone.check_accessibility(["light"])
+
+
+def test_a_gate_and_a_resting_task_are_settled_from_the_inbox(desktop, start_server, make_profile):
+    work = make_profile(server=start_server())
+    gated = make_task(work, step("Do", auto="go", then=NEXT), step("Check"), step("Done"))
+    make_task(work, step("Ask", auto="go", auto_advance_requires_signal=True), step("Done"))
+    desktop.open(work, "/inbox")
+    desktop.see("The agent answered without finishing “Ask”.")
+    desktop.see("Your turn")
+    desktop.click("Approve")
+    desktop.until(lambda: gated.step == "Done")
+    desktop.click("Dismiss")
+    desktop.until(lambda: work.get("/inbox")["count"] == 0)

@@ -6,12 +6,10 @@ import json
 import re
 import zipfile
 
+from tests.support.board import tool
+
 MARKER = "sk-marker-4f9d27c1b8e6"
 SHELL_MARKER = "sk-shell-marker-77aa01"
-
-
-def tool(name, **arguments):
-    return f"[tool={name} {json.dumps(arguments)}]"
 
 
 def unpacked(content):

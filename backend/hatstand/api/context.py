@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from flask import Response, current_app, request
 
+from hatstand.errors import NotFound
 from hatstand.profiles.profile import Profile
 from hatstand.services import Services
 
@@ -29,7 +30,20 @@ def services() -> Services:
 def request_profile() -> Profile:
     """The profile that the header names, else the remembered one."""
     profiles = services().profiles
-    return profiles.get(request.headers.get(PROFILE_HEADER) or profiles.remembered)
+    if named := request.headers.get(PROFILE_HEADER):
+        return profiles.get(named)
+    if profile := profiles.find(profiles.remembered):
+        return profile
+    raise NotFound(
+        f"The remembered profile {profiles.remembered} has been deleted. Name another in "
+        f"{PROFILE_HEADER}, or switch with POST /api/profile/switch."
+    )
+
+
+def request_profile_name() -> str:
+    """For routes that seldom need the profile, and so outlast the remembered one's deletion."""
+    is_named = request.headers.get(PROFILE_HEADER)
+    return request_profile().name if is_named else services().profiles.remembered
 
 
 def raw_body(max_bytes: int, *media_types: str) -> Callable[[View], View]:

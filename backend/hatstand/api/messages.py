@@ -7,7 +7,7 @@ from flask import Response
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
-from hatstand.api.context import request_profile, services
+from hatstand.api.context import request_profile_name, services
 from hatstand.api.runs import TurnResult, once_ended, turn_result
 from hatstand.api.shapes import PageQuery, shape, text
 from hatstand.runs.store import Run
@@ -80,7 +80,7 @@ def send_message(
     body: dict[str, Any], query: dict[str, Any], session_id: str
 ) -> Accepted | Response:
     """Store a message and queue its run. `edit` sends it in place of an earlier one."""
-    run = services().runs.send(session_id, profile=request_profile(), **body)
+    run = services().runs.send(session_id, under=request_profile_name(), **body)
     return _acknowledge(run, query["wait"])
 
 
@@ -91,7 +91,7 @@ def send_message(
 @blueprint.alt_response(200, schema=shape(TurnResult), success=True)
 def retry(body: dict[str, Any], query: dict[str, Any], session_id: str) -> Accepted | Response:
     """Answer a turn again, as a new branch. Without `message_id` it is the last turn."""
-    run = services().runs.retry(session_id, body["message_id"], request_profile())
+    run = services().runs.retry(session_id, body["message_id"], request_profile_name())
     return _acknowledge(run, query["wait"])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
-from hatstand.api.context import request_profile, services
+from hatstand.api.context import request_profile, request_profile_name, services
 from hatstand.api.shapes import PageQuery, shape, text
 from hatstand.sessions import store
 from hatstand.sessions.records import Session
@@ -56,8 +56,8 @@ class BulkSchema(Schema):
 @blueprint.response(200, shape(SessionList))
 def list_sessions(query: dict[str, Any]) -> SessionList:
     """Pinned, then newest. `scope=profile` is this profile's sessions and the untagged ones."""
-    event_cursor, profile = services().bus.cursor, request_profile()
-    scope = profile.name if query.pop("scope") == "profile" else None
+    event_cursor, under = services().bus.cursor, request_profile_name()
+    scope = services().profiles.get(under).name if query.pop("scope") == "profile" else None
     page = store.page(services().db.read(), scope, **query)
     return SessionList(page.sessions, page.next_cursor, event_cursor)
 
@@ -82,7 +82,7 @@ def get_session(session_id: str) -> Session:
 @blueprint.response(200, shape(Session))
 def update_session(changes: dict[str, Any], session_id: str) -> Session:
     """Change one session. A null model or workspace returns to its profile's default."""
-    return services().sessions.change(session_id, changes, request_profile())
+    return services().sessions.change(session_id, changes, request_profile_name())
 
 
 @blueprint.delete("/sessions/<session_id>")
@@ -104,7 +104,7 @@ def restore_session(session_id: str) -> Session:
 @blueprint.response(204)
 def change_many(body: dict[str, Any]) -> None:
     """Do one thing to several sessions: to all of them, or to none."""
-    sessions, action, profile = services().sessions, body["action"], request_profile()
+    sessions, action, under = services().sessions, body["action"], request_profile_name()
     moved = {"project_id": body["project_id"]}
     changes = moved if action == "move" else {"archived": action == "archive"}
     with services().db.write():
@@ -114,4 +114,4 @@ def change_many(body: dict[str, Any]) -> None:
             elif action == "restore":
                 sessions.restore(session_id)
             else:
-                sessions.change(session_id, changes, profile)
+                sessions.change(session_id, changes, under)

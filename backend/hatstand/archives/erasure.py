@@ -84,7 +84,7 @@ def _take_out_of_use(services: Services, name: str) -> None:
     with saving(_trash(services)):
         (_trash(services) / f"{name}.erasing").mkdir(parents=True, exist_ok=True)
     if services.profiles.remembered == name:
-        services.profiles.remember(DEFAULT)
+        services.profiles.remember("(erased)")  # Names no profile, so no script falls into another.
 
 
 def _erase_sessions(services: Services, name: str) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hatstand.errors import Conflict
+from hatstand.errors import Conflict, StorageFailed
 
 if TYPE_CHECKING:
     from hatstand.services import Services
@@ -40,6 +40,11 @@ def lock(home: Path) -> Iterator[None]:
         raise Conflict(
             f"Hatstand is already running on {home}{where}. "
             "Stop it first, or set HATSTAND_HOME to another folder."
+        ) from None
+    except OSError as error:
+        raise StorageFailed(
+            f"Hatstand cannot write to its data folder {home}: {error.strerror}. "
+            "Make it writable, or set HATSTAND_HOME to another folder."
         ) from None
     with held:
         (home / ADDRESS_FILE).unlink(missing_ok=True)

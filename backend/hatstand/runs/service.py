@@ -2,11 +2,10 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hatstand.errors import Conflict, Invalid, StorageFailed
-from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
 from hatstand.runs import store, titles
 from hatstand.runs.answer import blank_answer, close_message, with_text
@@ -51,14 +50,14 @@ class Runs:
         session_id: str,
         text: str,
         *,
-        profile: Profile | None = None,
+        under: str | None = None,
         client_id: str | None = None,
         attachments: Sequence[str] = (),
         by_person: bool = True,
         first: bool = False,
         edit: int | None = None,
     ) -> Run:
-        """Store a message and queue its run. `profile` serves only a session that has none."""
+        """Store a message and queue its run. `under` is the profile for a session with none."""
         with self._db.write() as tx:
             asked = session = sessions.get(tx, session_id)
             if client_id and (
@@ -71,7 +70,7 @@ class Runs:
                 for hook in self._hooks:
                     session = hook.route(tx, session)
             if by_person:
-                session = self._ready(tx, session, profile)
+                session = self._ready(tx, session, under)
             parts: list[Part] = [{"type": "text", "text": text}] if text.strip() else []
             for attachment_id in attachments:
                 file = files.get(tx, asked.id, attachment_id)
@@ -80,7 +79,7 @@ class Runs:
                 raise Invalid("Write a message or attach a file.", "text")
             run = Run(
                 session_id=session.id,
-                profile=_owner(session, profile),
+                profile=_owner(session, under),
                 message_id=0,
                 client_id=client_id,
                 by_person=by_person,
@@ -98,15 +97,15 @@ class Runs:
                 self._ledger.set_session(session.id, updated_at=time.time())
             return run
 
-    def retry(self, session_id: str, message_id: int | None, profile: Profile) -> Run:
+    def retry(self, session_id: str, message_id: int | None, under: str) -> Run:
         """Answer a turn again as a new branch: the turn of that message, or the last one."""
         with self._db.write() as tx:
             session = sessions.get(tx, session_id)
             prompt = messages.prompt_of(tx, session_id, message_id)
-            session = self._ready(tx, session, profile)
+            session = self._ready(tx, session, under)
             self._change_branch(tx, session)
             messages.hide_after(tx, prompt)
-            run = Run(session_id=session.id, profile=_owner(session, profile), message_id=prompt.id)
+            run = Run(session_id=session.id, profile=_owner(session, under), message_id=prompt.id)
             return self._enqueue(tx, run, first=True)
 
     def show_branch(self, session_id: str, message_id: int) -> None:
@@ -220,13 +219,13 @@ class Runs:
         await self._executor.drain(SHUTDOWN_SECONDS)
         self.endings.announce(None)
 
-    def _ready(self, tx: Connection, session: Session, fallback: Profile | None) -> Session:
+    def _ready(self, tx: Connection, session: Session, under: str | None) -> Session:
         """Raise what keeps the session from taking a message now."""
         if session.state in TERMINAL_STATES:
             raise Conflict(f"This session is {session.state} and takes no more messages.")
         if len(store.queue(tx, session.id)) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} messages already wait in this session. Let them run.")
-        profile = self._runtimes.usable_profile(_owner(session, fallback))
+        profile = self._runtimes.usable_profile(_owner(session, under))
         runtime = self._runtimes.of(profile)
         if session.model is None and session.profile:  # Created before its profile had a model.
             model, provider = runtime.choose_model(profile, None, None)
@@ -299,20 +298,22 @@ class Runs:
                     detail={"error": outcome.error},
                 )
             for hook in self._hooks:
-                try:
-                    with self._db.write():
-                        hook.ended(tx, session, run, outcome.start_failed)
-                except StorageFailed:
-                    raise
-                except Exception:  # A run must end, whatever was meant to follow it.
-                    log.exception("What should follow run %s failed", run.id)
+                self._follow(run, hook.ended, tx, session, run, outcome.start_failed)
             ledger.announce_run(tx, run)
-            self.advance(session.id)
+            self._follow(run, self.advance, session.id)
+
+    def _follow(self, run: Run, step: Callable[..., None], *arguments: object) -> None:
+        """A run must end, whatever becomes of what was meant to follow it."""
+        try:
+            with self._db.write():
+                step(*arguments)
+        except StorageFailed:
+            raise
+        except Exception:
+            log.exception("What should follow run %s failed", run.id)
 
 
-def _owner(session: Session, fallback: Profile | None) -> str:
-    if session.profile:
-        return session.profile
-    if fallback is None:
-        raise Conflict("This session has no profile, so a message to it must name one.")
-    return fallback.name
+def _owner(session: Session, under: str | None) -> str:
+    if owner := session.profile or under:
+        return owner
+    raise Conflict("This session has no profile, so a message to it must name one.")

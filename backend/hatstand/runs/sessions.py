@@ -70,13 +70,13 @@ class Sessions:
             self._ledger.bus.on_commit(tx, "session", session)
         return session
 
-    def change(self, session_id: str, changes: Mapping[str, Any], fallback: Profile) -> Session:
+    def change(self, session_id: str, changes: Mapping[str, Any], under: str) -> Session:
         """Apply a person's changes. A null model or workspace returns to the profile's default."""
         columns = dict(changes)
         with self._db.write() as tx:
             session = store.get(tx, session_id)
             if changes.keys() & {"model", "provider", "workspace"}:
-                name = session.profile or fallback.name
+                name = session.profile or under
                 columns |= self._overrides(session, changes, self._runtimes.usable_profile(name))
             if "title" in changes:
                 columns |= {"title": changes["title"].strip(), "title_is_final": True}

@@ -44,14 +44,16 @@ class Database:
         self._local = threading.local()
         # Queuing here is fairer and quicker than SQLite's sleep-and-retry.
         self._writer = threading.RLock()
-        migrate(self.read(), self.path)
-        self.read().execute("PRAGMA journal_mode = WAL")
+        with self._naming_storage_faults():
+            migrate(self.read(), self.path)
+            self.read().execute("PRAGMA journal_mode = WAL")
 
     def read(self) -> Connection:
         """This thread's connection. Inside `write()` it is that transaction."""
         connection: Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = self._local.connection = self._connect()
+            with self._naming_storage_faults():
+                connection = self._local.connection = self._connect()
         return connection
 
     @contextmanager
@@ -123,6 +125,9 @@ class Database:
             cause = STORAGE_FAULTS.get(error.sqlite_errorcode & 0xFF)
             if cause is None:
                 raise
+            connection = getattr(self._local, "connection", None)
+            if connection and not connection.in_transaction:
+                self._local.connection = None  # One opened on a read-only file stays read-only.
             raise StorageFailed(
                 f"Hatstand cannot save to {self.path.parent}: {cause}, then try again."
             ) from error

@@ -81,7 +81,7 @@ function totals(report) {
   const unpriced = total.unpriced_requests
     ? `, ${total.unpriced_requests.toLocaleString()} with no known price`
     : "";
-  return html`<div class="columns">
+  return html`<div class="columns usage-tiles">
     ${tile("Tokens", compactNumber(tokensOf(total)), split)}
     ${tile("Cost", costText(total), plural(total.requests, "request") + unpriced)}
     ${tile("Tokens today", compactNumber(tokensOf(today)), budget(report))}
