@@ -45,7 +45,6 @@ class Services:
         self.schedules = Schedules(db, bus, loop, profiles, sessions, runs, inbox)
 
     def start(self) -> None:
-        self.profiles.start()
         self.runs.recover()
         self.board.start()
         self.runs.resume()
@@ -53,7 +52,8 @@ class Services:
         self.loop.spawn(self.sessions.sweep())
 
     def warm_up(self) -> None:
-        """Load the agents' libraries in the background, once the server answers."""
+        """Load the agents' libraries and watch the profiles, once the server answers."""
+        self.profiles.start()
         self.loop.spawn(self.runtimes.prepare())
 
     def close(self) -> None:

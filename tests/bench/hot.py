@@ -54,7 +54,7 @@ def to_first_token(api, session):
     return elapsed
 
 
-def turns_at_once(server):
+def turns_at_once(server, label=""):
     names = itertools.cycle(server.manifest["profiles"])
     clients = [Client(server, next(names)) for _ in range(20)]
     memory = []
@@ -72,8 +72,11 @@ def turns_at_once(server):
         return measure.once(all_at_once)
 
     one, twenty = (measure.best_median(lambda n=n: turns(n), 3) for n in (1, 20))
-    row("20 one-second turns at once", f"{twenty / 1000:.2f} s ({twenty / one:.2f} times one)")
-    row("Memory with 20 streams", f"{max(memory):.0f} MiB")
+    row(
+        f"20 one-second turns at once{label}",
+        f"{twenty / 1000:.2f} s ({twenty / one:.2f} times one)",
+    )
+    row(f"Memory with 20 streams{label}", f"{max(memory):.0f} MiB")
 
 
 def restart(server):

@@ -1,6 +1,5 @@
 """Other routes and commands, on small and large inputs."""
 
-import json
 import sqlite3
 import subprocess
 import tempfile
@@ -9,15 +8,16 @@ from pathlib import Path
 
 import psutil
 
-from tests.bench import history
+from tests.bench import history, hot
 from tests.bench.measure import median, once, row, timed_row
+from tests.support.agent import call
 from tests.support.client import Client
 from tests.support.server import Provider, Server, add_profile
 from tests.support.waiting import until
 
 
 def run(server):
-    for part in (profiles, models, files, tool_result, usage, archives, commands):
+    for part in (profiles, models, other_wires, files, tool_result, usage, archives, commands):
         part(server)
 
 
@@ -49,8 +49,22 @@ def models(server):
         provider.stop()
 
 
+def other_wires(server):
+    """Each provider's library is loaded only for those who use it, so each has its own cost."""
+    for wire in ("codex_responses", "anthropic_messages"):
+        alone = Server(server.root / wire)
+        model = {"default": "m", "base_url": server.provider.base_url(wire), "api_mode": wire}
+        alone.manifest = {
+            "profiles": [add_profile(alone, server.provider, wire, {"model": model}).name]
+        }
+        try:
+            hot.turns_at_once(alone.start(), f", `{wire}`")
+        finally:
+            alone.stop()
+
+
 def turn(api, tool, **arguments):
-    directive = f"[tool={tool} {json.dumps(arguments)}] [say=Done]"
+    directive = call(tool, **arguments) + "[say=Done]"
     return median(lambda: api.ask(api.new_session(title="t"), directive), 3)
 
 

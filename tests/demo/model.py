@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tests.demo.script import MODEL, OTHERWISE, SCENES
 from tests.support import fake_provider, fake_script
+from tests.support.agent import call
 
 
 def plan(body):
@@ -15,7 +16,7 @@ def plan(body):
     calls, answer = next(scenes, ([], OTHERWISE))
     if not body.get("tools"):  # A request for a title.
         answer = " ".join(prompt.split()[:6])
-    asked["content"] = " ".join(f"[tool={name} {json.dumps(given)}]" for name, given in calls)
+    asked["content"] = " ".join(call(name, **given) for name, given in calls)
     reply = fake_script.plan(body)
     if not reply.calls_tools:
         reply.blocks, reply.gap_ms = [fake_script.Block("text", fake_script.words(answer))], 8

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.real.agent_programs import PATH
+from tests.support.agent import call
 from tests.support.external_agent import parts, start_task, wait_for_end, working_step
 from tests.support.server import unique
 from tests.support.waiting import until
@@ -59,10 +60,6 @@ def real(make_profile, provider):
         return make_profile(name, config=config, **options)
 
     return make
-
-
-def call(tool, **arguments):
-    return f"[tool={tool} {json.dumps(arguments)}]"
 
 
 def write(agent, path, content="hello\n"):

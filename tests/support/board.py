@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+from tests.support.agent import call
 from tests.support.server import unique
 from tests.support.waiting import until
 
@@ -13,12 +14,7 @@ BACK = {"type": "move_to_previous"}
 APPROVED_NEXT = {"type": "move_to_next", "config": {"requires_approval": True}}
 
 
-def tool(name, **arguments):
-    """Makes the loopback model call a tool."""
-    return f"[tool={name} {json.dumps(arguments)}]"
-
-
-PAUSE = tool("write_file", path="pause.txt", content="")  # The turn waits for an approval.
+PAUSE = call("write_file", path="pause.txt", content="")  # The turn waits for an approval.
 
 
 def step(name, profile=None, *, start=None, end=None, auto=None, then=None, events=None, **more):

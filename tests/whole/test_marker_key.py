@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 
-from tests.support.board import tool
+from tests.support.agent import call
 
 MARKER = "sk-marker-4f9d27c1b8e6"
 SHELL_MARKER = "sk-shell-marker-77aa01"
@@ -32,10 +32,10 @@ def test_a_key_is_in_no_reply_event_log_export_or_tool_environment(
 
     with work.events(session) as stream:
         for text in (
-            tool("shell", command="env; cat /proc/*/environ"),
-            tool("shell", command=f"cat {work.folder}/.env {work.folder}/config.yaml"),
-            tool("read_file", path=str(work.folder / ".env")),
-            tool("read_file", path="leaked.txt"),
+            call("shell", command="env; cat /proc/*/environ"),
+            call("shell", command=f"cat {work.folder}/.env {work.folder}/config.yaml"),
+            call("read_file", path=str(work.folder / ".env")),
+            call("read_file", path="leaked.txt"),
             "[status=401]",
         ):
             seen[text] = json.dumps(result := work.ask(session, text))

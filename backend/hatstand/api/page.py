@@ -37,7 +37,16 @@ IMPORT_MAP = {
 STATIC_IMPORT = re.compile(rb'(?:\bfrom|^import)\s*"([^"]+)"', re.MULTILINE)
 # Comments that begin a line. With their types they are much of the page's weight on the wire.
 COMMENT = re.compile(rb"^ *(?://[^\n]*|/\*\*.*?\*/)", re.MULTILINE | re.DOTALL)
-SHELL_STYLES = ("tokens", "base", "controls", "overlays", "shell", "sessions", "composer")
+SHELL_STYLES = (
+    "tokens",
+    "base",
+    "surfaces",
+    "controls",
+    "overlays",
+    "shell",
+    "sessions",
+    "composer",
+)
 POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'nonce-{nonce}'; "
     "img-src 'self' data: blob:; connect-src 'self'; worker-src 'self'; manifest-src 'self'; "

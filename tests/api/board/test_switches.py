@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.agent import call
 from tests.support.board import (
     APPROVED_NEXT,
     NEXT,
@@ -10,7 +11,6 @@ from tests.support.board import (
     make_task,
     make_workflow,
     step,
-    tool,
 )
 from tests.support.waiting import until
 
@@ -31,11 +31,11 @@ def by_turn(task, a):
 
 
 def by_signal(task, a):
-    a.ask(task.primary, tool("step_complete", summary="done"))
+    a.ask(task.primary, call("step_complete", summary="done"))
 
 
 def by_tool(task, a):
-    a.ask(task.primary, tool("move_task", step="Two"))
+    a.ask(task.primary, call("move_task", step="Two"))
 
 
 def by_approval(task, a):

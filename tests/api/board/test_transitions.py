@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.agent import call
 from tests.support.board import (
     APPROVED_NEXT,
     BACK,
@@ -14,7 +15,6 @@ from tests.support.board import (
     make_task,
     make_workflow,
     step,
-    tool,
 )
 from tests.support.waiting import until
 
@@ -44,7 +44,7 @@ def test_a_task_that_rests_without_its_signal_waits_in_the_inbox_until_it_moves(
 
 
 def test_t3_two_signals_move_once_when_the_turn_ends(a):
-    twice = tool("step_complete", summary="done", handoff="Mind the cache.") * 2
+    twice = call("step_complete", summary="done", handoff="Mind the cache.") * 2
     task = make_task(
         a,
         step("One", auto=twice + PAUSE, **SIGNAL),
@@ -86,7 +86,7 @@ def test_t6_only_the_primary_fires_events_or_steers(a, b):
     events = {"on_turn_start": [NEXT]}
     task = make_task(a, step("One", then=NEXT, events=events), step("Two"))
     task.add(a)
-    reply = a.ask(task.add(b), tool("move_task", step="Two"))
+    reply = a.ask(task.add(b), call("move_task", step="Two"))
     assert "only the task's primary" in reply["message"]["text"]
     assert task.step == "One"
 
@@ -163,7 +163,7 @@ def test_t17_two_steps_that_move_to_each_other_stop_after_ten_moves(a):
 
 
 def test_the_loop_cap_is_a_setting_counts_move_task_and_is_reset_by_approval(a):
-    ping = step("Ping", auto=tool("move_task", step="Pong"))
+    ping = step("Ping", auto=call("move_task", step="Pong"))
     task = Task(a, make_workflow(a, ping, step("Pong", auto="pong", then=BACK), loop_cap=2))
     task.decide("loop_cap")
     until(lambda: task.inbox("loop_cap"))
@@ -207,7 +207,7 @@ def test_t19_a_message_that_waited_in_the_queue_moves_the_task_when_its_turn_com
 @pytest.mark.parametrize("name", ["move_task", "move_task_kandev"])
 def test_t20_an_agent_cannot_move_a_task_out_of_a_gate(a, name):
     task = make_task(a, step("Gate"), step("Done"))
-    reply = a.ask(task.add(a), tool(name, step="Done") + tool("step_complete", summary="done"))
+    reply = a.ask(task.add(a), call(name, step="Done") + call("step_complete", summary="done"))
     assert "until a person moves it" in reply["message"]["text"]
     assert "human gate" in str(a.messages(task.primary))
     assert task.step == "Gate"
@@ -224,7 +224,7 @@ def test_t20_a_drag_is_refused_while_the_primary_runs(a):
     ("then", "between"), [(APPROVED_NEXT, step("Auto", auto="x")), (NEXT, step("Gate"))]
 )
 def test_move_task_is_no_way_around_an_approval_or_over_a_gate(a, then, between):
-    one = step("One", auto=tool("move_task", step="done"), then=then)
+    one = step("One", auto=call("move_task", step="done"), then=then)
     task = make_task(a, one, between, step("Done", complete_task_on_enter=True))
     assert task.rests().step == "One"
     task.decide("gate")

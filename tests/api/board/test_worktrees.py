@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.board import NEXT, PAUSE, Repository, make_task, step, tool
+from tests.support.agent import call
+from tests.support.board import NEXT, PAUSE, Repository, make_task, step
 from tests.support.server import unique
 
 
@@ -16,7 +17,7 @@ def task(a, repository):
 
 def test_sessions_share_a_worktree_in_which_the_shell_can_commit(make_profile, repository):
     a, b = (make_profile(unique("auto"), config={"tool_approval": "auto"}) for _ in "ab")
-    commit = tool("shell", command="echo two > new.txt && git add . && git commit -qm Add")
+    commit = call("shell", command="echo two > new.txt && git add . && git commit -qm Add")
     steps = step("Todo"), step("One", a, auto=commit, then=NEXT), step("Two", b, auto="look")
     task = make_task(a, *steps, title="Fix the café's login!", repository=str(repository.path))
     assert task["worktree"] is None
@@ -142,7 +143,7 @@ def test_t22_unmerged_commits_keep_their_branch_and_come_back_with_the_next_turn
     assert a.post(f"{task.path}/cleanup") == {"removed": True, "branch_kept": True}
     assert (task.worktree.path.exists(), task["worktree"]) == (False, None)
     assert repository.git("rev-parse", task["branch"]) == tip
-    assert "new" in a.ask(task.primary, tool("read_file", path="new.txt"))["message"]["text"]
+    assert "new" in a.ask(task.primary, call("read_file", path="new.txt"))["message"]["text"]
 
 
 @pytest.mark.parametrize("holder", ["refs/heads/main", "refs/remotes/origin/review"])
