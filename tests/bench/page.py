@@ -69,7 +69,8 @@ def run(server):
         tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
         loading(tab, api)
         switching(tab, itertools.cycle(["p1", "p2"]))
-        streaming(tab, api)
+        for what, answer in long_answers().items():
+            streaming(tab, api, what, answer)
         tab.open(api, f"/s/{server.manifest['long_id']}")
         scrolling(tab, "2,000 messages", MESSAGE, -600)
         tab.click_on("[data-testid=scope-toggle]")
@@ -113,9 +114,21 @@ def switching(tab, names):
     row("Requests for that", sum("/api/" in name for name, _ in tab.run(TRANSFERRED)[1:]))
 
 
-def streaming(tab, api):
+def long_answers():
+    def repeated(piece):
+        return "".join(piece.format(n=n) for n in range(20_000 // len(piece.split()) + 1))
+
+    return {
+        "prose and code": repeated(SECTION),
+        "one block of code": "```python\n"
+        + repeated("total_{n} = add(total, {n})  # a line\n")
+        + "```",
+        "one table": "| Row | Value |\n|---|---|\n" + repeated("| row {n} | the value `{n}` |\n"),
+    }
+
+
+def streaming(tab, api, what, answer):
     session = api.new_session(title="Streaming")
-    answer = "".join(SECTION.format(n=n) for n in range(20_000 // len(SECTION.split()) + 1))
     tab.open(api, f"/s/{session['id']}")
     composer = tab.testid("composer")
     tab.run("longTasks.length = 0")
@@ -124,7 +137,7 @@ def streaming(tab, api):
         composer.send_keys("typing ")
         time.sleep(0.5)
     time.sleep(1)
-    long_tasks(tab, "while typing under a 20,000-token answer with code")
+    long_tasks(tab, f"typing under a 20,000-token answer: {what}")
 
 
 def scrolling(tab, what, selector, step):

@@ -53,6 +53,20 @@ test("finished blocks are not read again", () => {
   );
 });
 
+test("an endless table is frozen in pieces that each have its header, and loses no row", () => {
+  const random = seeded(2);
+  const numbers = Array.from({ length: 1000 }, (_, number) => String(number));
+  const text = `Before\n\n| n |\n|---|\n${numbers.map((n) => `| ${n} |\n`).join("")}\nAfter`;
+  const { frozen, open } = streamed(text, () => 1 + random(60));
+  const [first, ...tables] = [...frozen, ...open].filter(({ type }) => type !== "space");
+  assert.deepEqual([first.text, tables.pop().text], ["Before", "After"]);
+  assert.ok(tables.every(({ header, rows }) => header[0].text === "n" && rows.length < 200));
+  assert.deepEqual(
+    tables.flatMap(({ rows }) => rows.map(([cell]) => cell.text)),
+    numbers,
+  );
+});
+
 test("a text that is replaced starts again", () => {
   const blocks = grow(grow(NO_BLOCKS, "One.\n\nTwo.\n\nThree.\n"), "Other");
   assert.equal(shape(blocks), shape(grow(NO_BLOCKS, "Other")));
