@@ -9,6 +9,7 @@ from tests.support.server import Provider, Server, add_profile
 # A stream never ends, and a new token would lock the fuzzer out.
 LEFT_OUT = ("/api/events", "/api/access/rotate")
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+PHASES = "coverage,fuzzing"
 
 root, examples = Path(sys.argv[1]), sys.argv[2]
 provider, server = Provider(), Server(root).start()
@@ -30,7 +31,7 @@ known = {
 
 def fuzz(*selection):
     command = [Path(sys.executable).with_name("schemathesis"), "run", "--no-color"]
-    command += [f"{server.url}/api/openapi.json", "--checks", CHECKS, "--phases", "fuzzing"]
+    command += [f"{server.url}/api/openapi.json", "--checks", CHECKS, "--phases", PHASES]
     command += ["-H", f"Authorization: Bearer {server.token}", "-H", "X-Hatstand-Profile: work"]
     command += ["--seed", "1", "--max-examples", examples, "--suppress-health-check", "all"]
     command += ["--generation-database", "none", "--warnings", "off", *selection]
