@@ -1,5 +1,6 @@
 """What the commands have in common. Imports wait until they are needed, so `--help` is quick."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,24 +31,24 @@ def data_folder(*, create: bool = True) -> Path:
 @contextmanager
 def lock(home: Path) -> Iterator[None]:
     """Hold the data folder. The system lets go of it when the process ends, however it ends."""
-    from filelock import FileLock, Timeout
-
     try:
-        held = FileLock(home / LOCK_FILE).acquire(blocking=False)
-    except Timeout:
-        address = home / ADDRESS_FILE
-        where = f" at {address.read_text()}" if address.exists() else ""
-        raise Conflict(
-            f"Hatstand is already running on {home}{where}. "
-            "Stop it first, or set HATSTAND_HOME to another folder."
-        ) from None
+        held = (home / LOCK_FILE).open("a")
     except OSError as error:
         raise StorageFailed(
             f"Hatstand cannot write to its data folder {home}: {error.strerror}. "
             "Make it writable, or set HATSTAND_HOME to another folder."
         ) from None
     with held:
-        (home / ADDRESS_FILE).unlink(missing_ok=True)
+        address = home / ADDRESS_FILE
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            where = f" at {address.read_text()}" if address.exists() else ""
+            raise Conflict(
+                f"Hatstand is already running on {home}{where}. "
+                "Stop it first, or set HATSTAND_HOME to another folder."
+            ) from None
+        address.unlink(missing_ok=True)
         yield
 
 

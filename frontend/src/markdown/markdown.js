@@ -5,6 +5,17 @@ import { grow, NO_BLOCKS } from "./blocks.js";
 import { tokenView } from "./tokens.js";
 
 const CHARACTERS_PER_FRAME = 3000;
+const BLOCKS_PER_GROUP = 80;
+
+/** @param {import("marked").Token[]} tokens */
+const blockViews = (tokens) => tokens.map((token) => guard([token], () => tokenView(token)));
+
+/**
+ * A finished group is neither drawn nor laid out again, so a frame's work does not grow.
+ * @param {import("marked").Token[]} tokens
+ */
+const groupView = (tokens) =>
+  guard(tokens, () => html`<div class="markdown group">${blockViews(tokens)}</div>`);
 
 /** Untrusted Markdown. A long text, or a burst of a stream, is spread over several frames. */
 export const markdown = component((refresh) => {
@@ -28,8 +39,10 @@ export const markdown = component((refresh) => {
   return (/** @type {string} */ text) => {
     if (text !== shown && !frame) advance(text);
     const tokens = [...blocks.frozen, ...blocks.open];
-    return html`<div class="markdown">
-      ${tokens.map((token) => guard([token], () => tokenView(token)))}
-    </div>`;
+    const [first = [], ...later] = Array.from(
+      { length: Math.ceil(tokens.length / BLOCKS_PER_GROUP) },
+      (_, index) => tokens.slice(index * BLOCKS_PER_GROUP, (index + 1) * BLOCKS_PER_GROUP),
+    );
+    return html`<div class="markdown">${blockViews(first)}${later.map(groupView)}</div>`;
   };
 });
