@@ -4,20 +4,20 @@ import requests
 def test_usage_shows_this_profiles_tokens_and_follows_a_switch(tab, work, home):
     work.ask(work.new_session(title="Quarterly report"), "[tokens=1200]")
     tab.open(work, "/usage")
-    tab.see("Quarterly report")
+    tab.see("Quarterly report", ".usage-table")
     assert tab.texts(".usage-table td:last-child") == ["unknown", "unknown"]
     tab.see("cost unknown", ".chart")
     tab.check_accessibility()
     tab.switch_to(home)
     tab.see("used no tokens")
-    assert "Quarterly report" not in tab.text()
+    tab.see_no("Quarterly report")
 
 
 def test_the_pairing_code_holds_a_link_that_signs_in(tab, work):
     tab.open(work, "/devices")
     tab.see("A phone cannot reach this address")
     tab.click("Show code")
-    tab.until(lambda: tab.find(".pairing-code").get_property("complete"))
+    tab.until(lambda: tab.find(".pairing-code").get_property("naturalWidth"))
     tab.check_accessibility()
     phone = requests.Session()
     phone.get(tab.text("dialog code"))
@@ -29,7 +29,7 @@ def test_replacing_the_token_keeps_this_browser_signed_in(desktop, start_server)
     desktop.open(server.api, "/devices")
     desktop.click("Replace token")
     desktop.click("Replace")
-    desktop.see(desktop.until(lambda: desktop.text("dialog code.output")), "dialog")
+    desktop.find("dialog code.output")
     assert desktop.text("dialog code.output") == server.run("token").stdout.strip() != server.token
     desktop.reload()
     desktop.click("Sign out")

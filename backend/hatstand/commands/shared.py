@@ -60,11 +60,11 @@ def token_of(home: Path) -> str:
 
 def running_server(home: Path) -> tuple[str, str]:
     """The address and token of the server on this data folder."""
-    try:
-        with lock(home):
-            pass
-    except Conflict:
-        if (home / ADDRESS_FILE).exists():
+    if (home / ADDRESS_FILE).exists():
+        try:
+            with lock(home):  # Only a server that has ended lets go of it.
+                pass
+        except Conflict:
             return (home / ADDRESS_FILE).read_text(), token_of(home)
     raise Conflict(f"Hatstand is not running on {home}. Start it with `hatstand serve`.")
 

@@ -1,9 +1,11 @@
 import asyncio
 
+import httpx2
 import pytest
 import requests
-from fastmcp import Client
-from fastmcp.client.transports import StdioTransport, StreamableHttpTransport
+from mcp.client.client import Client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.external_agent import start_task, steps, wait_for_end, working_step
 from tests.support.waiting import until
@@ -45,15 +47,17 @@ def test_an_mcp_client_can_list_and_call_the_boards_tools(scripted, flags):
 
     async def use():
         if flags:
-            transport = StreamableHttpTransport(server["url"], pairs(server["headers"]))
+            http = httpx2.AsyncClient(headers=pairs(server["headers"]), trust_env=False)
+            transport = streamable_http_client(server["url"], http_client=http)
         else:
             command, variables = server["command"], pairs(server["env"])
-            transport = StdioTransport(command, server["args"], variables, keep_alive=False)
+            launch = StdioServerParameters(command=command, args=server["args"], env=variables)
+            transport = stdio_client(launch)
         async with Client(transport) as client:
             assert {"step_complete", "move_task"} <= {
-                tool.name for tool in await client.list_tools()
+                tool.name for tool in (await client.list_tools()).tools
             }
-            wrong = await client.call_tool("move_task", {"step": "Nowhere"}, raise_on_error=False)
+            wrong = await client.call_tool("move_task", {"step": "Nowhere"})
             assert wrong.is_error
             await client.call_tool("step_complete", {"summary": "Done"})
 
