@@ -125,7 +125,8 @@ def test_add_agent_starts_from_the_last_launch_and_runs_what_it_shows(tab, work,
     open_add_agent(tab)
     choose(b)
     tab.click("Launch")
-    tab.until(lambda: len(first.sessions()) == 2)
+    tab.until(lambda: a.get("/recent-profiles")["task_session"][:1] == [b.name])
+    assert len(first.sessions()) == 2
     recorded = a.get("/recent-profiles")
 
     tab.open(a, f"/board/task/{second.id}")
