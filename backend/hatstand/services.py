@@ -26,7 +26,6 @@ class Services:
 
     def __init__(self, home: Path, shell: Mapping[str, str]) -> None:
         self.home = home
-        self.base_url = ""  # Set by the server once it has its port.
         self.db = db = Database(home)
         self.access = Access(home, shell.get("HATSTAND_TOKEN"))
         self.bus = bus = EventBus()

@@ -55,16 +55,16 @@ def command(
         log_warnings(services)
         name = EVERY_ADDRESS.get(host, host)
         name = f"[{name}]" if ":" in name else name
-        services.base_url = f"http://{name}:{listener.getsockname()[1]}"
-        (home / ADDRESS_FILE).write_text(services.base_url)
-        link = f"{services.base_url}/?token={quote(services.access.token)}"
+        address = f"http://{name}:{listener.getsockname()[1]}"
+        (home / ADDRESS_FILE).write_text(address)
+        link = f"{address}/?token={quote(services.access.token)}"
 
         def announce() -> None:
             click.echo(f"Hatstand is at {link}")
             if not no_browser:
                 code = services.access.new_pairing_code()
                 # A one-time code, since other users can read a browser's command line.
-                _open_browser(f"{services.base_url}/?pair={code}")
+                _open_browser(f"{address}/?pair={code}")
 
         with suppress(KeyboardInterrupt):
             app = create_app(services, Reach.of(host, hosts, origins))
