@@ -8,22 +8,19 @@ import orjson
 import yaml
 
 from hatstand.errors import NotReady
+from hatstand.profiles import keys
 from hatstand.profiles.loading import parse_config, read_files
 from hatstand.profiles.profile import MASK, Profile, mask
-from hatstand.profiles.variables import REFERENCE, looks_secret
+from hatstand.profiles.variables import REFERENCE
 
-SHORTEST_MASKED = 6
-NAMES_A_VARIABLE = re.compile(r"key_?env$", re.IGNORECASE)
+# A needless variable in config.yaml is soon set again, so there a mere suspicion is enough.
 HOLDS_CREDENTIALS = re.compile(r"(env|headers)$", re.IGNORECASE)
-STARTS_PROGRAMS = ("mcp_servers", "mcpServers", "runtime")
 HARMLESS = re.compile(r"(?i)(bearer|basic|true|false|\d{1,5}|[~.]?/[\w./ -]*)?")
-WITHIN_TEXT = [
-    re.compile(r"(?<=://)(?P<key>[^/@\s]+)(?=@)"),
+IN_URL = [
+    re.compile(r"(?<=://)(?P<key>[^/\s]+)(?=@)"),
     re.compile(r"[?&](?!api-version=)[\w.-]+=(?P<key>[^&#\s]+)"),
-    re.compile(r"(?i)\bbearer\s+(?P<key>[^\s\"']+)"),
-    re.compile(r"(?i)(key|token|secret|password|passwd)[\"']?\s*[=:]\s*[\"']?(?P<key>[^\s\"'&]+)"),
-    re.compile(r"(?i)-(key|apikey|token|secret|password)\s+[\"']?(?P<key>[^\s\"']+)"),
 ]
+STARTS_PROGRAMS = ("mcp_servers", "mcpServers", "runtime")
 LOOKS_RANDOM = re.compile(r"(?<![\w-])(?P<key>(?=[\w-]*\d)(?=[\w-]*[^\W_]{12})[\w-]{20,})")
 
 
@@ -40,51 +37,51 @@ class KeylessConfig:
         settings = self._scrub(parse_config(read_files(profile.folder).config), ())
         self.text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, width=4096)
 
-    def _scrub(self, value: Any, path: tuple[str, ...], after: object = None) -> Any:
+    def _scrub(self, value: Any, path: tuple[str, ...], option: str = "") -> Any:
         if isinstance(value, dict):
             return {key: self._scrub(item, (*path, str(key))) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            pairs = zip(value, [None, *value], strict=False)
-            return [self._scrub(item, path, before) for item, before in pairs]
-        if (
-            not isinstance(value, str)
-            or NAMES_A_VARIABLE.search(path[-1])
-            or path == ("inherit_env",)
-        ):
-            return value if isinstance(value, str) else None
-        if not REFERENCE.sub("", value).strip():
+            return [self._scrub(item, path, before) for before, item in keys.with_options(value)]
+        if not isinstance(value, str):
+            return None
+        literal = REFERENCE.sub("", value).strip()
+        if not literal or keys.names_a_variable(path[-1]) or path == ("inherit_env",):
             return value
-        is_flag_value = isinstance(after, str) and re.fullmatch(r"--?[\w-]+", after)
-        if looks_secret(path[-1]) or (is_flag_value and looks_secret(str(after))):
-            harmless = REFERENCE.sub("", value).strip().lower() in ("bearer", "basic")
-            return value if harmless else self._reference(value, path, is_key=True)
+        if keys.names_a_key(path[-1]) or keys.names_a_key(option):
+            harmless = literal.lower() in ("bearer", "basic")
+            return value if harmless else self._reference(value, path, keys.SHORTEST_KEY)
         if len(path) > 1 and HOLDS_CREDENTIALS.search(path[-2]):
-            harmless = bool(HARMLESS.fullmatch(REFERENCE.sub("", value).strip()))
-            return value if harmless else self._reference(value, path, is_key=False)
+            return value if HARMLESS.fullmatch(literal) else self._reference(value, path)
         return self._within(value, path)
 
     def _within(self, value: str, path: tuple[str, ...]) -> str:
-        def replace(match: re.Match[str]) -> str:
-            if REFERENCE.search(match["key"]):
-                return match[0]
-            kept = match.string[match.start() : match.start("key")]
-            return kept + self._reference(match["key"], path, is_key=len(match["key"]) >= 12)
-
         is_launch = path[0] in STARTS_PROGRAMS and not value.startswith(("/", "~"))
-        for pattern in WITHIN_TEXT + [LOOKS_RANDOM] * is_launch:
-            value = pattern.sub(replace, value)
-        for secret in self._secrets:
-            if secret in value:
-                value = value.replace(secret, self._reference(secret, path, is_key=True))
-        return value
+        patterns = IN_URL + [LOOKS_RANDOM] * is_launch
+        bare = REFERENCE.sub(" ", value)
+        found = {match["key"] for pattern in patterns for match in pattern.finditer(bare)}
+        found |= {*keys.keys_inside(value), *(key for key in self._secrets if key in value)}
+        if not found:
+            return value
+        # A short one is replaced only where it stands alone, and never inside a reference.
+        choices = (
+            re.escape(key)
+            if len(key) >= keys.SHORTEST_KEY
+            else rf"(?<!\w){re.escape(key)}(?![\w.])"
+            for key in sorted(found, key=len, reverse=True)
+        )
+        return re.sub(
+            "|".join([REFERENCE.pattern, *choices]),
+            lambda match: match[0] if match[1] else self._reference(match[0], path, 12),
+            value,
+        )
 
-    def _reference(self, value: str, path: tuple[str, ...], *, is_key: bool) -> str:
-        """`is_key` also hides the value in transcripts, which a mere suspicion would garble."""
+    def _reference(self, value: str, path: tuple[str, ...], shortest: int | None = None) -> str:
+        """A value of at least the `shortest` length is hidden in transcripts too."""
         if value not in self._names:
             name = re.sub(r"[^A-Z0-9]+", "_", "_".join(path).upper()).strip("_0123456789") or "KEY"
             taken = name in self._names.values()
             self._names[value] = f"{name}_{len(self._names)}" if taken else name
-        if is_key and len(value) >= SHORTEST_MASKED:
+        if shortest and len(value) >= shortest:
             self.keys.add(value.removeprefix("Bearer "))
         return f"${{{self._names[value]}}}"
 

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from hatstand.errors import HatstandError, NotReady
 from hatstand.profiles import agent_config, model_config
+from hatstand.profiles.keys import secrets_of
 from hatstand.profiles.models import default_model_id
 from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import DEFAULT, Budget, Profile, Workspace
-from hatstand.profiles.secrets import secrets_of
 from hatstand.profiles.section import Section
 from hatstand.profiles.variables import read_env
 from hatstand.storage import safe_yaml
@@ -113,7 +113,8 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         warnings=tuple(warnings),
         errors=tuple(problems),
     )
-    return replace(profile, default_model=default_model_id(profile), secrets=secrets_of(profile))
+    secrets = secrets_of(profile, data)
+    return replace(profile, default_model=default_model_id(profile), secrets=secrets)
 
 
 def _workspace(

@@ -1,36 +1,19 @@
-"""Which of a profile's values are keys, and how an editor works without ever seeing them."""
+"""How an editor works on settings without ever seeing their keys."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import cycle, pairwise
+from collections.abc import Callable
+from itertools import cycle
 from typing import Any
-from urllib.parse import urlsplit
 
 from hatstand.errors import Invalid
+from hatstand.profiles.keys import names_a_key
 from hatstand.profiles.profile import MASK, Profile
-from hatstand.profiles.providers import KEY_VARIABLES, origin
-from hatstand.profiles.variables import REFERENCE, looks_secret
-
-# Masking a short or everyday word would garble ordinary text and protect nothing.
-_SHORTEST_KEY, _SHORTEST_GUESS = 6, 10
-_PLACEHOLDERS = {"ollama", "lm-studio", "lmstudio", "no-key", "not-needed", "unused"}
-
-
-def secrets_of(profile: Profile) -> tuple[str, ...]:
-    """Longest first, as `mask` needs them."""
-    keys = {key for key in _keys(profile) if len(key) >= _SHORTEST_KEY} - _PLACEHOLDERS
-    keys |= {
-        value.removeprefix("Bearer ")
-        for name, value in _named_values(profile)
-        if len(value) >= _SHORTEST_GUESS and not value.startswith("/") and looks_secret(name)
-    }
-    return tuple(sorted((key for key in keys if not REFERENCE.search(key)), key=len, reverse=True))
+from hatstand.profiles.variables import REFERENCE
 
 
 def is_literal_secret(name: str, value: object) -> bool:
-    names_a_variable = name.lower().endswith(("key_env", "keyenv"))
     is_text = isinstance(value, str) and bool(value) and not REFERENCE.search(value)
-    return is_text and looks_secret(name) and not names_a_variable
+    return is_text and names_a_key(name)
 
 
 def map_text(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
@@ -79,30 +62,3 @@ def _reveal_item(edited: Any, before: list[Any], profile: Profile, field: str) -
     shown = hide(before, profile)
     original = before.pop(shown.index(edited)) if edited in shown else None
     return reveal(edited, original, profile, field)
-
-
-def _keys(profile: Profile) -> Iterator[str]:
-    named = {*KEY_VARIABLES, *(endpoint.key_env for endpoint in profile.endpoints())}
-    yield from (value.strip() for name, value in profile.variables.items() if name in named)
-    yield from (endpoint.api_key or "" for endpoint in profile.endpoints())
-    yield from (urlsplit(url).password or "" for url in _urls(profile))
-
-
-def _urls(profile: Profile) -> list[str]:
-    urls = [endpoint.base_url for endpoint in profile.endpoints()]
-    return [url for url in urls + [each.url for each in profile.mcp_servers] if url and origin(url)]
-
-
-def _named_values(profile: Profile) -> Iterator[tuple[str, str]]:
-    """Variables, headers, URL parameters and command-line options."""
-    for mapping in (profile.variables, profile.runtime.env, profile.sandbox.env):
-        yield from mapping.items()
-    for endpoint in profile.endpoints():
-        yield from endpoint.headers.items()
-    words = [*profile.runtime.prefix, *profile.runtime.command]
-    for server in profile.mcp_servers:
-        yield from (*server.env.items(), *server.headers.items())
-        words += server.args
-    yield from (pair for pair in pairwise(words) if pair[0][:1] == "-" and "=" not in pair[0])
-    words += [pair for url in _urls(profile) for pair in urlsplit(url).query.split("&")]
-    yield from (word.partition("=")[::2] for word in words)
