@@ -1,3 +1,6 @@
+import pytest
+
+
 def upload(client, session, name, content):
     path = f"/sessions/{session['id']}/attachments"
     return client.request("POST", path, params={"name": name}, data=content)
@@ -29,7 +32,27 @@ def test_a_session_cannot_use_another_sessions_attachment(work, home):
     assert home.refusal("GET", f"{path}/attachments/{file['id']}")[0] == 404
 
 
-def test_an_upload_past_the_limit_is_refused_with_the_limit(work):
-    response = upload(work, work.new_session(), "large.bin", bytes(25 * 2**20 + 1))
+def test_only_a_picture_that_is_not_packed_counts_as_one(work):
+    session = work.new_session()
+    types = [
+        upload(work, session, name, b"x").json()["media_type"] for name in ("a.webp", "a.png.gz")
+    ]
+    assert types == ["image/webp", "application/octet-stream"]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_upload_past_the_limit_is_refused_with_the_limit(work, chunked):
+    content = bytes(25 * 2**20 + 1)
+    response = upload(
+        work, work.new_session(), "large.bin", iter([content]) if chunked else content
+    )
     assert response.status_code == 413
     assert "25 MiB" in response.json()["error"]["message"]
+
+
+def test_a_workflow_file_sent_in_chunks_is_not_cut_at_the_limit(work):
+    chunks = iter([b"#" * 2**20, b"\nworkflows: []"])
+    headers = {"Content-Type": "application/yaml"}
+    assert (
+        work.request("POST", "/workflows/import", headers=headers, data=chunks).status_code == 413
+    )

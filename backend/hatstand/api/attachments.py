@@ -4,13 +4,13 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, abort, request, send_file
+from flask import Response, send_file
 from flask_smorest import Blueprint
 from marshmallow import Schema
 
 from hatstand.api.context import raw_body, services
+from hatstand.api.guards import whole_body
 from hatstand.api.shapes import shape, text
-from hatstand.errors import NotFound
 from hatstand.sessions import attachments, store
 
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -37,9 +37,7 @@ class UploadSchema(Schema):
 @raw_body(attachments.MAX_BYTES)
 def upload(query: dict[str, Any], session_id: str) -> Attachment:
     """Store the body as a file. A message then names its id in `attachments`."""
-    content = request.get_data()  # Read first: a slow upload must not hold up other writers.
-    if request.content_length is None and len(content) == attachments.MAX_BYTES:
-        abort(413)
+    content = whole_body()  # Read first: a slow upload must not hold up other writers.
     with services().db.write() as tx:
         store.get(tx, session_id)
         file = attachments.save(tx, services().home, session_id, query["name"], io.BytesIO(content))
@@ -52,12 +50,9 @@ def download(session_id: str, attachment_id: str) -> Response:
     """Plain images are shown; anything else is a download, so it never runs as this site."""
     db = services().db.read()
     file = attachments.get(db, store.get(db, session_id).id, attachment_id)
-    path = attachments.path(services().home, session_id, attachment_id)
-    if not path.is_file():
-        raise NotFound(f"The file {file['name']} is no longer in the data folder.")
     is_image = file["media_type"] in SHOWN_INLINE
     return send_file(
-        path,
+        attachments.existing(services().home, session_id, file),
         mimetype=file["media_type"] if is_image else "application/octet-stream",
         as_attachment=not is_image,
         download_name="".join(filter(str.isprintable, file["name"])) or "file",

@@ -78,6 +78,14 @@ def signed_in() -> bool:
     return access.accepts_cookie(request.cookies.get(access.cookie_name))
 
 
+def whole_body() -> bytes:
+    """Werkzeug cuts a body that came without a length at the route's limit, and says nothing."""
+    body = request.get_data()
+    if request.content_length is None and len(body) == request.max_content_length:
+        abort(413)
+    return body
+
+
 def _name_in(authority: str) -> str:
     try:
         return urlsplit(f"//{authority}").hostname or ""
@@ -118,12 +126,10 @@ def _check_body() -> None:
     if accepted and request.mimetype not in accepted:
         abort(415, f"Send this body with Content-Type: {' or '.join(accepted)}.")
     if raw is None:
-        g.json_body = _parse_json(request.get_data(), limit)
+        g.json_body = _parse_json(whole_body())
 
 
-def _parse_json(body: bytes, limit: int) -> object:
-    if len(body) == limit:  # A body without a length is cut at the limit, silently.
-        abort(413)
+def _parse_json(body: bytes) -> object:
     try:
         return orjson.loads(body.removeprefix(codecs.BOM_UTF8) or b"{}")
     except orjson.JSONDecodeError as error:

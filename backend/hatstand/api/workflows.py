@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, request
+from flask import Response
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, pre_load, validate
 from werkzeug.utils import secure_filename
 
 from hatstand.api.context import raw_body, services
+from hatstand.api.guards import whole_body
 from hatstand.api.shapes import PageQuery, shape, text
 from hatstand.board.workflows import checks, portable, references, schemas, store
 from hatstand.board.workflows.model import Workflow
@@ -148,7 +149,7 @@ def map_profile(body: dict[str, Any], workflow_id: str) -> WorkflowView:
 @raw_body(portable.MOST_BYTES, *FILE_TYPES)
 def import_workflows() -> ImportReport:
     """Import a portable file: all of its workflows, or none."""
-    imported = services().board.workflows.import_file(request.get_data())
+    imported = services().board.workflows.import_file(whole_body())
     created = [view_of(workflow) for workflow in imported.created]
     return ImportReport(
         created,

@@ -20,12 +20,21 @@ def path(home: Path, session_id: str, attachment_id: str) -> Path:
     return folder(home, session_id) / attachment_id
 
 
+def existing(home: Path, session_id: str, file: FilePart) -> Path:
+    found = path(home, session_id, file["id"])
+    if not found.is_file():
+        raise NotFound(f"The file {file['name']} is no longer in the data folder.")
+    return found
+
+
 def save(tx: Connection, home: Path, session_id: str, name: str, stream: IO[bytes]) -> FilePart:
     attachment_id = new_id()
     target = path(home, session_id, attachment_id)
     target.parent.mkdir(parents=True, exist_ok=True)
     name = PureWindowsPath(name).name or "file"  # Drops folders written with either slash.
-    media_type = mimetypes.guess_type(Path(name))[0] or "application/octet-stream"
+    # Python 3.11 knows WebP only when it is not strict. It takes "a.png.gz" for a packed image.
+    guessed, packing = mimetypes.guess_type(Path(name), strict=False)
+    media_type = guessed if guessed and not packing else "application/octet-stream"
     try:
         with target.open("wb") as file:
             shutil.copyfileobj(stream, file)
@@ -53,7 +62,7 @@ def share(tx: Connection, home: Path, file: FilePart, source: str, target: str) 
     """Give the session `target` its own copy of a file attached in the session `source`."""
     if source == target:
         return file
-    with path(home, source, file["id"]).open("rb") as stream:
+    with existing(home, source, file).open("rb") as stream:
         return save(tx, home, target, file["name"], stream)
 
 
