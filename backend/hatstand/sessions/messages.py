@@ -241,22 +241,25 @@ def prompt_of(db: Connection, session_id: str, message_id: int | None) -> Messag
 
 
 def show_branch(tx: Connection, message: Message) -> None:
-    """Show the path that leads to this message, and on from it by the newest replies."""
-    hide_from(tx, message.session_id, 0)
-    tx.execute(
+    """Show the path that leads to this hidden message, and on from it by the newest replies."""
+    branch = tx.execute(
         """
         WITH RECURSIVE
           up(id) AS (
-            SELECT :id UNION ALL SELECT parent_id FROM messages JOIN up USING (id)),
+            SELECT :id UNION ALL SELECT parent_id FROM messages JOIN up USING (id) WHERE NOT shown),
           down(id, depth) AS (
             SELECT :id, :depth UNION ALL
             SELECT (SELECT max(id) FROM messages WHERE session_id = :session
                     AND depth = down.depth + 1 AND parent_id = down.id), depth + 1
             FROM down WHERE id IS NOT NULL)
-        UPDATE messages SET shown = 1 WHERE id IN (SELECT id FROM up UNION SELECT id FROM down)
+        SELECT id, depth FROM messages
+        WHERE id IN (SELECT id FROM up UNION SELECT id FROM down) AND NOT shown
         """,
         {"id": message.id, "depth": message.depth, "session": message.session_id},
-    )
+    ).fetchall()
+    # What the two paths share is left alone: changing a row writes all of its parts again.
+    hide_from(tx, message.session_id, min(depth for _, depth in branch))
+    tx.executemany("UPDATE messages SET shown = 1 WHERE id = ?", [row[:1] for row in branch])
 
 
 def _shown_between(db: Connection, session_id: str, start: int, stop: int) -> list[Message]:
