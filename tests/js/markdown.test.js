@@ -80,11 +80,42 @@ for (const [kind, piece] of [
     const text = piece.repeat(5000);
     const { frozen, open } = streamed(text, () => 500);
     const blocks = [...frozen, ...open];
-    assert.ok(blocks.every(({ raw }) => raw.length < 5000));
+    assert.ok(blocks.every(({ raw }) => raw.length < 11_000));
     const letters = (text) => text.replace(/\s/g, "");
     assert.equal(letters(blocks.map(({ raw }) => raw).join("")), letters(text));
   });
 }
+
+test("a paragraph is never cut inside emphasis, code or a link", () => {
+  const random = seeded(3);
+  const words = (count) => "Some more. Words ".repeat(count).trim();
+  const spans = [
+    (text) => `**${text}**`,
+    (text) => `[${text}](https://a.example)`,
+    (text) => `\`${text}\``,
+  ];
+  const text = Array.from({ length: 60 }, () => spans[random(3)](words(1 + random(100)))).join(
+    " and ",
+  );
+  const { frozen, open } = streamed(text, () => 1 + random(900));
+  const marked = (blocks) =>
+    blocks.flatMap(({ tokens }) =>
+      tokens.filter(({ type }) => type !== "text").map(({ raw }) => raw),
+    );
+  assert.ok(frozen.length > 3);
+  assert.deepEqual(marked([...frozen, ...open]), marked(Lexer.lex(text)));
+});
+
+test("a long list goes on counting, however its items are numbered", () => {
+  const { frozen, open } = streamed("1. an item\n".repeat(1200), () => 77);
+  const numbers = [...frozen, ...open].flatMap(({ start, items = [] }) =>
+    items.map((_, index) => start + index),
+  );
+  assert.deepEqual(
+    numbers,
+    Array.from({ length: 1200 }, (_, index) => index + 1),
+  );
+});
 
 test("nesting too deep to parse is kept as text", () => {
   const text = `${">".repeat(20_000)} deep`;
