@@ -4,14 +4,11 @@ from tests.support.external_agent import command, steps
 
 WRITE = '[tool=write_file {"path": "notes.txt", "content": "new line\\n"}]'
 CARD = "[data-testid=tool-card]"
-FAKE_NOTIFICATIONS = """
-window.shown = [];
-document.hasFocus = () => false;
-window.Notification = class {
-  static permission = "granted";
-  static requestPermission = async () => "granted";
-  constructor(title, {body}) { shown.push(`${title}: ${body}`); }
-};
+# The end of a double click, which began on the question before.
+SECOND_CLICK = "arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true}))"
+NOTIFICATIONS = """
+const [worker] = await navigator.serviceWorker.getRegistrations();
+return (await worker.getNotifications()).map(({title, body}) => `${title}: ${body}`);
 """
 
 
@@ -34,6 +31,7 @@ def test_a_denial_carries_its_reason_and_a_failure_looks_failed(desktop, work):
     chat = Chat(desktop).open(work)
     chat.send('[tool=shell {"command": "touch made"}]')
     desktop.see("touch made", "[data-testid=approval]")
+    desktop.run(SECOND_CLICK, desktop.control("Allow once"))
     desktop.click("Deny")
     desktop.fill("Reason", "not today")
     desktop.click("Deny")
@@ -62,13 +60,14 @@ def test_the_inbox_gathers_every_profile_and_counts_in_the_title(tab, work, home
 
 def test_notifications_come_only_after_opting_in(desktop, work):
     desktop.open(work, "/inbox")
-    desktop.run(FAKE_NOTIFICATIONS)
+    desktop.devtools("Browser.grantPermissions", permissions=["notifications"])
+    desktop.run("document.hasFocus = () => false")
     work.ask(work.new_session(title="Before"), "[status=401]")
     desktop.see("Before", "main")
     desktop.click("Notify me")
     desktop.see("Notifications on")
     work.ask(work.new_session(title="After"), "[status=401]")
-    assert desktop.until(lambda: desktop.run("return shown")) == [f"{work.name} needs you: After"]
+    assert desktop.until(lambda: desktop.run(NOTIFICATIONS)) == [f"{work.name} needs you: After"]
 
 
 def test_the_composer_says_when_there_is_no_sandbox(phone, start_server, make_profile, tmp_path):

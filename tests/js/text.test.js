@@ -41,6 +41,8 @@ test("a snippet is cut at its matches", () => {
 
 test("characters that hide or reorder a command are spelled out", () => {
   assert.equal(revealed("ls \u202e#\r x\r\n\ty"), "ls ‹U+202E›#‹U+000D› x\r\n\ty");
+  assert.equal(revealed("r\u200dm\u00ad \u{e0041}"), "r‹U+200D›m‹U+00AD› ‹U+E0041›");
+  assert.equal(revealed("👩‍💻 ❤️ می‌روم"), "👩‍💻 ❤️ می‌روم");
 });
 
 test("days are told by the calendar, not by 24 hours", () => {

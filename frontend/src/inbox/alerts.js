@@ -3,46 +3,25 @@
 import { api } from "../api.js";
 import { on } from "../events.js";
 import { navigate, pathTo } from "../router.js";
-import { redraw, state, update } from "../store.js";
+import { state, update } from "../store.js";
 
-const OPTED_IN = "hatstand-notifications";
+export const OPTED_IN = "hatstand-notifications";
 const POLL_MS = 10_000;
 
 /** When the newest item so far was made, by the server's clock; null until it is known. */
 let newest = /** @type {number | null} */ (null);
 let poll = 0;
 
-export const canNotify = () => "Notification" in window;
-
 export const notificationsOn = () =>
-  canNotify() && Notification.permission === "granted" && localStorage.getItem(OPTED_IN) === "on";
-
-export async function toggleNotifications() {
-  if (notificationsOn()) localStorage.removeItem(OPTED_IN);
-  else if ((await Notification.requestPermission()) === "granted")
-    localStorage.setItem(OPTED_IN, "on");
-  else
-    throw new Error(
-      "This browser blocks notifications from Hatstand. Allow them in its site settings.",
-    );
-  redraw();
-}
+  window.Notification?.permission === "granted" && localStorage.getItem(OPTED_IN) === "on";
 
 /** @param {InboxItem} item */
-function notify({ id, profile, title, created_at }) {
+async function notify(item) {
+  const { created_at } = item;
   const isNew = newest === null || created_at > newest;
   newest = Math.max(newest ?? 0, created_at);
   if (!isNew || !notificationsOn() || (!document.hidden && document.hasFocus())) return;
-  try {
-    // The tag makes several tabs show one notification.
-    new Notification(`${profile ?? "Hatstand"} needs you`, { body: title, tag: id }).onclick =
-      () => {
-        focus();
-        navigate(pathTo("inbox"));
-      };
-  } catch {
-    // Phone browsers show notifications only through a push service.
-  }
+  await (await import("./notifications.js")).show(item);
 }
 
 async function check() {
@@ -66,5 +45,7 @@ on("inbox", ({ count, added }) => {
   update({ inboxCount: count });
   if (added) notify(added);
 });
+// The worker says so when a notification is clicked.
+navigator.serviceWorker?.addEventListener("message", () => navigate(pathTo("inbox")));
 document.addEventListener("visibilitychange", pollWhileHidden);
 pollWhileHidden();

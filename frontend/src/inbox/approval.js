@@ -36,6 +36,18 @@ function request({ command, diff, arguments: given }) {
   ];
 }
 
+const firstClickOnly = {
+  capture: true,
+  handleEvent: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.stopPropagation(),
+};
+
+/**
+ * The next question takes an answered one's place at once, so a double click must not answer it too.
+ * @param {View} buttons
+ */
+export const answers = (buttons) =>
+  html`<div class="approval-actions" @click=${firstClickOnly}>${buttons}</div>`;
+
 /** @param {InboxItem} item */
 export function approvalPrompt(item) {
   const { warning, workspace, can_remember } = item.detail;
@@ -45,10 +57,12 @@ export function approvalPrompt(item) {
     <p class="approval-place meta">
       ${profileChip(item.profile)} ${icon("folder")} <span class="grow">${workspace}</span>
     </p>
-    <div class="approval-actions">
-      ${button({ label: "Allow once", kind: "primary", onClick: allow("once") })}
-      ${can_remember ? button({ label: "Allow for this session", onClick: allow("session") }) : nothing}
-      ${button({ label: "Deny", onClick: () => refuse(item, "Deny") })}
-    </div>
+    ${answers([
+      button({ label: "Allow once", kind: "primary", onClick: allow("once") }),
+      can_remember
+        ? button({ label: "Allow for this session", onClick: allow("session") })
+        : nothing,
+      button({ label: "Deny", onClick: () => refuse(item, "Deny") }),
+    ])}
   </div>`;
 }

@@ -11,8 +11,9 @@ import { local, profileNamed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { page } from "../ui/layout.js";
 import { badge, emptyState, loaded } from "../ui/states.js";
-import { canNotify, notificationsOn, toggleNotifications } from "./alerts.js";
-import { approvalPrompt, decide, refuse } from "./approval.js";
+import { notificationsOn } from "./alerts.js";
+import { answers, approvalPrompt, decide, refuse } from "./approval.js";
+import { canNotify, toggleNotifications } from "./notifications.js";
 
 /** @type {Record<string, () => View>} */
 const KINDS = {
@@ -97,8 +98,7 @@ function itemView(item) {
     ${
       kind === "approval"
         ? approvalPrompt(item)
-        : html`${explanation && html`<p class="muted">${explanation}</p>`}
-            <div class="approval-actions">${actions(item)}</div>`
+        : html`${explanation && html`<p class="muted">${explanation}</p>`}${answers(actions(item))}`
     }
   </article>`;
 }
