@@ -30,6 +30,17 @@ document.querySelector("#composer").dispatchEvent(kind === "paste"
   ? new ClipboardEvent(kind, {...options, clipboardData: data})
   : new DragEvent(kind, {...options, dataTransfer: data}));
 """
+KEPT_FILES = """
+const icon = document.querySelector("link[rel=icon]").href;
+const {read} = await import(new URL("../src/chat/kept-files.js", icon));
+return (await read(`hatstand-draft:${arguments[0]}:new`)).length;
+"""
+KEPT_KEYS = (
+    "return Object.keys(localStorage).filter((key) => key.includes(`draft:${arguments[0]}`))"
+)
+# As Safari reports the Enter that accepts a word from an input method.
+ACCEPT_WORD = """document.activeElement.dispatchEvent(
+  new KeyboardEvent("keydown", {key: "Enter", keyCode: 229, bubbles: true}))"""
 
 
 def test_an_answer_shows_tables_code_and_its_model(tab, work):
@@ -133,10 +144,22 @@ def test_files_attach_by_button_paste_and_drop(desktop, work, provider, tmp_path
     for kind, name in (("paste", "pasted.txt"), ("drop", "dropped.txt"), ("drop", "wrong.txt")):
         desktop.run(GIVE_FILE, kind, name)
     desktop.click("Remove wrong.txt")
+    desktop.until(lambda: desktop.run(KEPT_FILES, work.name) == 3)
+    desktop.reload()
+    desktop.see("dropped.txt", ".composer")
     chat.ask("[say=Read them]", "Read them")
     sent = str(provider.requests(work))
     assert all(f"contents of {name}.txt" in sent for name in ("chosen", "pasted", "dropped"))
     assert "wrong.txt" not in sent and len(desktop.all(f"{MESSAGES} .file-chip")) == 3
+    desktop.until(lambda: not desktop.run(KEPT_KEYS, work.name))
+
+
+def test_a_draft_goes_with_its_profile(desktop, work, home):
+    Chat(desktop).open(work).type("for work only")
+    desktop.switch_to(home)
+    assert desktop.run(KEPT_KEYS, work.name)
+    home.delete(f"/profiles/{work.name}")
+    desktop.until(lambda: not desktop.run(KEPT_KEYS, work.name))
 
 
 def test_an_override_can_be_reset_or_made_the_default(desktop, work):
@@ -160,6 +183,7 @@ def test_choices_for_a_new_session_are_used_up_by_it(desktop, work):
     chat.pick_model("fake-large")
     desktop.click("Plan")
     chat.type("two", Keys.SHIFT, Keys.ENTER, Keys.NULL)
+    desktop.run(ACCEPT_WORD)
     chat.ask("lines", "lines")
     session = work.get(f"/sessions/{chat.session_id}")
     assert (session["model"], session["plan_mode"]) == ("fake-large", True)

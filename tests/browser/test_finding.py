@@ -83,6 +83,10 @@ def test_a_long_list_loads_as_it_scrolls_and_keeps_few_rows(desktop, work):
 
     desktop.until(reaches_the_oldest)
     assert len(chat.listed()) < 70
+    chat.watch_requests()
+    work.patch(f"/profiles/{work.name}", model="fake-large")
+    desktop.see("fake-large", MODEL)
+    assert sessions[0]["id"] in chat.listed() and "/api/sessions" not in str(chat.requests)
 
 
 def long_session(profile, texts):

@@ -12,8 +12,8 @@ import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { notice } from "../ui/states.js";
 import { containment, contextMeter, modeMenu, planToggle } from "./agent-controls.js";
-import { save } from "./drafts.js";
-import { attach } from "./sending.js";
+import { saveText } from "./drafts.js";
+import { attach, detach } from "./sending.js";
 import { modelPicker, workspacePicker } from "./setting-pickers.js";
 
 /** @import { Draft } from "./drafts.js" */
@@ -84,8 +84,7 @@ const attachmentChips = (draft) =>
           icon: "x",
           iconOnly: true,
           small: true,
-          onClick: () =>
-            (draft.attachments = draft.attachments.filter((other) => other !== attachment)),
+          onClick: () => detach(draft, attachment),
         })}
       </span>`,
   );
@@ -139,7 +138,7 @@ export function composer(subject) {
 
   /** @param {KeyboardEvent} event */
   function onKey(event) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (event.key !== "Enter" || event.shiftKey) return;
     event.preventDefault();
     submit();
   }
@@ -147,7 +146,7 @@ export function composer(subject) {
   /** @param {{target: HTMLTextAreaElement}} event */
   function onInput({ target }) {
     draft.text = target.value;
-    save(draft);
+    saveText(draft);
   }
 
   /** @param {ClipboardEvent} event */

@@ -1,21 +1,43 @@
 import { api, query } from "../api.js";
 import { fileSize } from "../format.js";
 import { toast } from "../ui/toast.js";
-import { save } from "./drafts.js";
+import { saveFiles, saveText } from "./drafts.js";
 
 /** @import { Attachment, Draft } from "./drafts.js" */
 
 const MAX_ATTACHMENT_BYTES = 25 * 2 ** 20;
+const MOST_ATTACHMENTS = 50;
 
 /** `crypto.randomUUID` is missing on a plain-HTTP address. */
 export const newClientId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-/** @type {(draft: Draft, files: Iterable<File>) => void} */
-export function attach(draft, files) {
-  for (const file of files) {
-    if (file.size <= MAX_ATTACHMENT_BYTES) draft.attachments = [...draft.attachments, { file }];
-    else toast(`${file.name} is ${fileSize(file.size)}. The limit is 25 MB.`, { failed: true });
+/** @param {File} file */
+async function problemWith(file) {
+  if (file.size > MAX_ATTACHMENT_BYTES) return `is ${fileSize(file.size)}. The limit is 25 MB.`;
+  // A dropped folder looks like a file until it is read, and would fail as a lost connection.
+  const unreadable = () => "cannot be read. If it is a folder, attach the files in it.";
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(() => null, unreadable);
+}
+
+/** @type {(draft: Draft, files: Iterable<File>) => Promise<void>} */
+export async function attach(draft, files) {
+  for (const file of [...files]) {
+    const problem = await problemWith(file);
+    if (problem) toast(`${file.name} ${problem}`, { failed: true });
+    else if (draft.attachments.length < MOST_ATTACHMENTS)
+      draft.attachments = [...draft.attachments, { file }];
+    else toast(`A message takes at most ${MOST_ATTACHMENTS} files.`, { failed: true });
   }
+  saveFiles(draft);
+}
+
+/** @type {(draft: Draft, attachment: Attachment) => void} */
+export function detach(draft, attachment) {
+  draft.attachments = draft.attachments.filter((other) => other !== attachment);
+  saveFiles(draft);
 }
 
 /** @type {(sessionId: string, attachment: Attachment) => Promise<string>} */
@@ -44,7 +66,7 @@ export function send(draft, profile, sessionId) {
     text: "",
     attachments: [],
     failure: null,
-    sending: [...draft.sending, text],
+    sending: [...draft.sending, { text, attachments }],
   });
 
   const sending = draft.outbox.then(async () => {
@@ -59,7 +81,8 @@ export function send(draft, profile, sessionId) {
       draft.failure = { error, sent, clientId };
     } finally {
       draft.sending = draft.sending.slice(1);
-      save(draft);
+      saveText(draft);
+      if (attachments.length) saveFiles(draft);
     }
   });
   draft.outbox = sending;

@@ -12,7 +12,7 @@ import { openPicker, pickerTrigger } from "../ui/picker.js";
 
 /** @param {KeyboardEvent} event */
 function submitOnEnter(event) {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  if (event.key !== "Enter" || event.shiftKey) return;
   event.preventDefault();
   /** @type {HTMLTextAreaElement} */ (event.target).form?.requestSubmit();
 }

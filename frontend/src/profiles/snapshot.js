@@ -1,6 +1,7 @@
 // Everything the shell shows of a profile arrives in one reply, and is kept current by events.
 
 import { api, ApiError } from "../api.js";
+import { forgetOtherDrafts } from "../chat/drafts.js";
 import { followFrom, on } from "../events.js";
 import { coalesced } from "../remote.js";
 import { currentProfile, state, update } from "../store.js";
@@ -29,7 +30,7 @@ export const isBlank = (profile) =>
   !profile.ready && profile.problem_field === "model" && !profile.default_model;
 
 /** @param {any} snapshot */
-export function adopt(snapshot) {
+export function adopt(snapshot, { keepLists = false } = {}) {
   if (state.profile !== snapshot.active) {
     if (state.profile) forgetModelPicks();
     update({
@@ -47,23 +48,29 @@ export function adopt(snapshot) {
     lastWorkspace: snapshot.last_workspace,
     projects: snapshot.projects,
     inboxCount: snapshot.inbox_count,
-    lists: {
-      profile: { sessions: snapshot.sessions, next_cursor: snapshot.next_cursor },
-      all: snapshot.all_sessions,
-    },
   });
+  if (!keepLists) {
+    const profile = { sessions: snapshot.sessions, next_cursor: snapshot.next_cursor };
+    update({ lists: { profile, all: snapshot.all_sessions } });
+  }
+  forgetOtherDrafts(snapshot.profiles);
   localStorage.setItem(LAST_USED, state.profile);
   localStorage.setItem("hatstand-hue", String(currentProfile().hue));
   followFrom(snapshot.event_cursor);
 }
 
-/** Read this tab's profile again: its defaults, models, workspaces, projects and sessions. */
+/** Unless some were missed, events keep the lists of sessions current however far they reach. */
+let reloadsAsked = 0;
+let reloadsDone = 0;
+
+/** Read this tab's profile again: its defaults, models, workspaces and projects. */
 export const refreshProfile = coalesced(async () => {
-  const name = state.profile;
+  const [name, reloads] = [state.profile, reloadsAsked];
   try {
     const snapshot = await fetchSnapshot(name);
     if (name !== state.profile) return;
-    adopt(snapshot);
+    adopt(snapshot, { keepLists: reloads === reloadsDone });
+    reloadsDone = reloads;
   } catch (error) {
     // Any other failure is a lost connection, which the event stream reports and repairs.
     if (name === state.profile && error instanceof ApiError && error.status === 404) {
@@ -87,7 +94,10 @@ function refresher(path, changes) {
 const refreshModels = refresher("/models", ({ models }) => ({ models }));
 export const refreshProjects = refresher("/projects", ({ projects }) => ({ projects }));
 
-on("reload", refreshProfile);
+on("reload", () => {
+  reloadsAsked++;
+  refreshProfile();
+});
 on("profiles", refreshProfile);
 on("projects", refreshProjects);
 on("models", ({ profile }) => profile === state.profile && refreshModels());

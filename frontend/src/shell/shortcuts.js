@@ -58,13 +58,23 @@ function isPressed(event, keys) {
   const names = keys.split("+");
   // Some keyboards need Shift to type a sign, so for those it is not compared.
   const shiftFits = /\W$/.test(keys) || event.shiftKey === names.includes("Shift");
+  // On a keyboard for another alphabet, a letter is known by its place.
+  const key = /^\P{ASCII}$/u.test(event.key) ? event.code.replace("Key", "") : event.key;
   return (
-    event.key?.toLowerCase() === names.at(-1)?.toLowerCase() &&
+    key?.toLowerCase() === names.at(-1)?.toLowerCase() &&
     (event.ctrlKey || event.metaKey) === names.includes("Command") &&
     event.altKey === names.includes("Alt") &&
     shiftFits
   );
 }
+
+// Keys that go to an input method are no business of any handler. Safari reports the Enter that
+// accepts a word after the composition has ended, and marks it only by this code.
+addEventListener(
+  "keydown",
+  (event) => (event.isComposing || event.keyCode === 229) && event.stopImmediatePropagation(),
+  { capture: true },
+);
 
 addEventListener("keydown", (event) => {
   const shortcut = SHORTCUTS.find(({ keys }) => isPressed(event, keys));

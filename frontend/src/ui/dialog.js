@@ -33,6 +33,7 @@ export function openForm({ title, action, view, submit, valid, danger, wide }) {
 
   /** @param {Close} close */
   async function send(close) {
+    if (valid && !valid()) return; // A disabled button does not stop `requestSubmit`.
     try {
       close(await submit());
     } catch (error) {

@@ -1,5 +1,6 @@
 import { html, nothing } from "lit-html";
 import { live } from "lit-html/directives/live.js";
+import { ref } from "lit-html/directives/ref.js";
 import { icon } from "./icon.js";
 
 /**
@@ -43,40 +44,31 @@ const labelled = (options, control) =>
  *   mono?: boolean, required?: boolean, autofocus?: boolean, autocomplete?: string}} options
  */
 export function textField(options) {
-  const { name, rows, error, hint, mono, placeholder = "" } = options;
+  const { name = "", rows, type = "text", error, hint, mono, placeholder = "" } = options;
+  const shared = ref((control) =>
+    Object.assign(control ?? {}, {
+      className: mono ? "input mono" : "input",
+      name,
+      placeholder,
+      spellcheck: !mono,
+      autocapitalize: mono ? "off" : "",
+      ariaInvalid: String(Boolean(error)),
+      ariaDescription: error ?? hint ?? null,
+      required: options.required,
+      disabled: options.disabled,
+      autofocus: options.autofocus,
+      oninput: (/** @type {Changed} */ event) => options.onInput(event.target.value),
+    }),
+  );
   const value = live(String(options.value ?? ""));
-  const onInput = (/** @type {Changed} */ event) => options.onInput(event.target.value);
   const control = rows
-    ? html`<textarea
-        class="input ${mono ? "mono" : ""}"
-        name=${name ?? nothing}
-        rows=${rows}
-        placeholder=${placeholder}
-        spellcheck=${!mono}
-        aria-invalid=${Boolean(error)}
-        aria-description=${error ?? hint ?? nothing}
-        ?required=${options.required}
-        ?disabled=${options.disabled}
-        ?autofocus=${options.autofocus}
-        .value=${value}
-        @input=${onInput}
-      ></textarea>`
+    ? html`<textarea rows=${rows} .value=${value} ${shared}></textarea>`
     : html`<input
-        class="input ${mono ? "mono" : ""}"
-        name=${name ?? nothing}
-        type=${options.type ?? "text"}
-        step=${options.type === "number" ? "any" : nothing}
-        placeholder=${placeholder}
+        type=${type}
+        step=${type === "number" ? "any" : nothing}
         autocomplete=${options.autocomplete ?? "off"}
-        autocapitalize=${mono ? "off" : nothing}
-        spellcheck=${!mono}
-        aria-invalid=${Boolean(error)}
-        aria-description=${error ?? hint ?? nothing}
-        ?required=${options.required}
-        ?disabled=${options.disabled}
-        ?autofocus=${options.autofocus}
         .value=${value}
-        @input=${onInput}
+        ${shared}
       />`;
   return labelled(options, control);
 }

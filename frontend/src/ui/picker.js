@@ -61,7 +61,7 @@ export function pickerList(options) {
   /** @param {KeyboardEvent} event */
   function onKey(event) {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 8, PageUp: -8, Enter: 0 }[event.key];
-    if (step === undefined || event.isComposing) return;
+    if (step === undefined) return;
     event.preventDefault();
     if (step === 0) return pick(found[active]);
     list.active = Math.max(0, Math.min(active + step, found.length - 1));
