@@ -11,9 +11,9 @@ from typing import Any
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
-from flask import Flask
 
 from hatstand.api.context import HAND_OFF, Body
+from hatstand.app import Application
 from hatstand.services import Services
 
 REQUEST_THREADS = 32
@@ -25,12 +25,8 @@ THREAD_SWITCH_SECONDS = 0.0002
 class Bridge:
     """ASGI around Flask. A handed-off body comes from the event loop and holds no thread."""
 
-    def __init__(self, app: Flask) -> None:
-        def whole_bodies(environ: Any, start_response: Any) -> Any:
-            environ["wsgi.input_terminated"] = True  # Or a chunked body reads as empty.
-            return app(environ, start_response)
-
-        self._wsgi = WSGIMiddleware(whole_bodies, workers=REQUEST_THREADS)
+    def __init__(self, app: Application) -> None:
+        self._wsgi = WSGIMiddleware(app, workers=REQUEST_THREADS)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         handed_off: list[Body] = []
@@ -60,7 +56,7 @@ async def _pump(body: Body, send: Any) -> None:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: Flask, services: Services, on_ready: Callable[[], None]) -> None:
+    def __init__(self, app: Application, services: Services, on_ready: Callable[[], None]) -> None:
         config = uvicorn.Config(
             Bridge(app),
             lifespan="off",
@@ -72,7 +68,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=3,
         )
         super().__init__(config)
-        self._services, self._on_ready = services, on_ready
+        self._app, self._services, self._on_ready = app, services, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
@@ -81,7 +77,11 @@ class Server(uvicorn.Server):
         self._services.start()
         await super().startup(sockets)
         self._on_ready()
-        asyncio.get_running_loop().call_later(0.1, self._services.warm_up)
+        asyncio.get_running_loop().call_later(0.1, self._warm_up)
+
+    def _warm_up(self) -> None:
+        self._services.warm_up()
+        asyncio.get_running_loop().run_in_executor(None, self._app.whole)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # First, because uvicorn waits for open streams, and re-raises the signal when it is done.

@@ -88,7 +88,7 @@ def restart(server):
         while not listening():
             assert server.process.poll() is None
             time.sleep(0.002)
-        server.api.get("/health")
+        server.main.get("/sessions")
 
     def listening():
         with socket.socket() as probe:

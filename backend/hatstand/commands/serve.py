@@ -46,7 +46,7 @@ def command(
     """Serve the page and the API."""
     gc.disable()  # Start-up makes no garbage worth looking for. The server turns it back on.
     from hatstand.api.guards import Reach
-    from hatstand.app import create_app
+    from hatstand.app import Application
     from hatstand.server import Server, log_warnings
 
     home = data_folder()
@@ -67,7 +67,7 @@ def command(
                 _open_browser(f"{address}/?pair={code}")
 
         with suppress(KeyboardInterrupt):
-            app = create_app(services, Reach.of(host, hosts, origins))
+            app = Application(services, Reach.of(host, hosts, origins))
             Server(app, services, announce).run([listener])
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 # Thai, Lao, Burmese, Khmer, kana, Chinese and Hangul: each character counts as a word.
+# Left for `re` to compile on first use, since that takes milliseconds.
 UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
-    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af]"
 )
-UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 HAS_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)[a-z])")
 IDENTIFIER = re.compile(r"[A-Za-z0-9]{3,80}")
@@ -26,7 +26,7 @@ class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         is_mark = unicodedata.category(character)[0] == "M"
-        if not (character.isalnum() or (is_mark and UNSPACED_CHARACTER.match(character))):
+        if not (character.isalnum() or (is_mark and re.match(UNSPACED, character))):
             # The vowel signs of Indic scripts are marks too, but emoji selectors are not letters.
             return self.setdefault(code, character if is_mark and 0x900 <= code < 0xE00 else " ")
         base = unicodedata.normalize("NFKD", character)[0]
@@ -46,7 +46,7 @@ def _plain(text: str) -> str:
 def split(text: str) -> str:
     """Lower-case words without accents or punctuation, between spaces."""
     folded = _plain(text).translate(_FOLDING)
-    return folded if folded.isascii() else UNSPACED_CHARACTER.sub(r" \g<0> ", folded)
+    return folded if folded.isascii() else re.sub(UNSPACED, r" \g<0> ", folded)
 
 
 def indexed(text: str) -> str:
@@ -99,7 +99,7 @@ class Query:
             if (
                 at == 0
                 or folded[at - 1] == " "
-                or UNSPACED_CHARACTER.search(folded, at - 1, at + 1)
+                or re.search(UNSPACED, folded[at - 1 : at + 1])
                 or HUMP.match(text, at)
             ):
                 spans.append(match.span())
