@@ -1,3 +1,6 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.board import Task, make_workflow, portable, step
@@ -104,3 +107,20 @@ def test_only_committed_files_directly_in_the_folder_count(a, source, repository
 def test_a_bad_source_is_refused(a, repository, bad):
     body = {"repository": str(repository.path), **bad}
     assert a.refusal("POST", "/workflow-sources", **body)[0] == 422
+
+
+def test_a_fetch_that_was_killed_does_not_fail_the_next(a, source):
+    (a.server.home / "workflow-sources" / source.id / "shallow.lock").touch()
+    assert source.sync({TWO: None})["error"] is None
+
+
+def test_a_silent_server_holds_up_no_other_source_and_can_be_turned_off(a, source):
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
+        address = f"https://127.0.0.1:{silent.getsockname()[1]}/team.git"
+        adding = pool.submit(a.request, "POST", "/workflow-sources", json={"repository": address})
+        with silent.accept()[0] as connection:
+            assert source.sync()["error"] is None
+            a.delete(f"/workflow-sources/{a.get('/workflow-sources')['sources'][-1]['id']}")
+            adding.result()
+            while connection.recv(4096):  # Ends once git's helper is gone too.
+                pass

@@ -4,10 +4,13 @@ The branch is fetched into a repository that only Hatstand writes. Unlike git in
 this needs the network and the person's own credentials, so it has a runner of its own.
 """
 
+import os
 import re
+import signal
 import subprocess
+import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
 from hatstand.board.workflows.portable import MOST_BYTES
@@ -16,7 +19,12 @@ from hatstand.errors import Conflict, Invalid
 SUFFIXES = (".yml", ".yaml", ".json")
 MOST_FILES = 200
 TIMEOUT_SECONDS = 120
-INHERITED = re.compile(r"HOME|PATH|SSH_AUTH_SOCK|XDG_CONFIG_HOME|GIT_SSH\w*|(?i:\w+_proxy)")
+# What git, ssh and credential helpers need to find settings, certificates and keyrings.
+INHERITED = re.compile(
+    r"HOME|USER|PATH|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|SSH_AUTH_SOCK|SSL_CERT_(FILE|DIR)"
+    r"|GIT_(SSH\w*|SSL_\w+|ASKPASS|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))|(?i:\w+_proxy)"
+)
+SIGN_IN_HINT = ". Store a password for it in a git credential helper, or use its ssh address."
 REMOTE = re.compile(r"(https?|ssh|file)://.+|[\w.-]+@[\w.-]+:.+")
 CREDENTIALS = re.compile(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@")
 
@@ -37,23 +45,34 @@ def checked_address(repository: str) -> str:
     return str(Path(repository).expanduser())
 
 
-@dataclass(frozen=True)
 class Mirror:
-    folder: Path
-    shell: Mapping[str, str]
+    """Whoever reads or removes it holds its `lock`."""
+
+    def __init__(self, folder: Path, shell: Mapping[str, str]) -> None:
+        self.folder, self.lock = folder, threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._environment = {
+            **{name: value for name, value in shell.items() if INHERITED.fullmatch(name)},
+            "GIT_DIR": str(folder),
+            "GIT_ALLOW_PROTOCOL": "file:http:https:ssh",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "LC_ALL": "C",
+        }
 
     def files(self, repository: str, branch: str, folder: str) -> dict[str, bytes | None]:
         """The files directly inside `folder`, by path. One that is too large is None."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for stale in [*self.folder.glob("*.lock"), *self.folder.glob("refs/*.lock")]:
+            stale.unlink()  # Left by a git that was killed. It would fail every later fetch.
         self._git("init", "--bare", "--quiet", "--template=")
         wanted = f"refs/heads/{branch}" if branch else "HEAD"
         self._git("fetch", "--depth=1", "--no-tags", "--", repository, f"+{wanted}:refs/synced")
         inside = [f"{folder}/"] if folder else []
+        listing = self._git("ls-tree", "-z", "--long", "refs/synced", "--", *inside)
         found = {}
-        for entry in self._git("ls-tree", "-z", "--long", "refs/synced", "--", *inside).split(
-            b"\0"
-        ):
-            about, _, path = entry.decode(errors="replace").partition("\t")
+        for entry in listing.decode(errors="replace").split("\0"):
+            about, _, path = entry.partition("\t")
             if about.startswith("100") and path.lower().endswith(SUFFIXES):
                 found[path] = about.split()[2:]
         if len(found) > MOST_FILES:
@@ -63,29 +82,29 @@ class Mirror:
             for path, (blob, size) in found.items()
         }
 
+    def interrupt(self) -> None:
+        """End git with its helpers, which would otherwise wait on a silent server for good."""
+        if (process := self._process) and process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
     def _git(self, *arguments: str) -> bytes:
-        environment = {
-            name: value for name, value in self.shell.items() if INHERITED.fullmatch(name)
-        }
-        environment |= {
-            "GIT_DIR": str(self.folder),
-            "GIT_ALLOW_PROTOCOL": "file:http:https:ssh",
-            "GIT_TERMINAL_PROMPT": "0",
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
-        try:
-            result = subprocess.run(
-                ["git", *arguments],
-                cwd=self.folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-                start_new_session=True,  # Without a terminal, ssh cannot stop to ask.
-            )
-        except subprocess.TimeoutExpired:
-            raise Conflict(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds.") from None
-        if result.returncode:
-            reason = " ".join(result.stderr.decode(errors="replace").split())[:500]
-            raise Conflict(f"git {arguments[0]} failed: {reason}")
-        return result.stdout
+        with subprocess.Popen(
+            ["git", *arguments],
+            cwd=self.folder,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # Without a terminal, ssh cannot stop to ask.
+        ) as self._process:
+            try:
+                output, errors = self._process.communicate(timeout=TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                self.interrupt()
+                raise Conflict(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds.") from None
+        if self._process.returncode:
+            reason = " ".join(errors.decode(errors="replace").split())[:500] or "it was stopped."
+            hint = SIGN_IN_HINT if "terminal prompts disabled" in reason else ""
+            raise Conflict(f"git {arguments[0]} failed: {reason}{hint}")
+        return output

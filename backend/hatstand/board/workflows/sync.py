@@ -1,9 +1,9 @@
 """Keeps workflows in step with the files in a folder of a git branch."""
 
 import shutil
-import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from sqlite3 import Row
@@ -48,9 +48,17 @@ class Sync:
         bus: EventBus,
         workflows: Workflows,
     ) -> None:
-        self._mirrors, self._shell = home / "workflow-sources", shell
+        self._folder, self._shell = home / "workflow-sources", shell
         self._db, self._bus, self._workflows = db, bus, workflows
-        self._fetching = threading.Lock()
+        self._mirrors: dict[str, Mirror] = {}
+
+    def close(self) -> None:
+        for mirror in list(self._mirrors.values()):
+            mirror.interrupt()
+
+    def _mirror(self, source_id: str) -> Mirror:
+        folder = self._folder / self.get(source_id).id
+        return self._mirrors.setdefault(source_id, Mirror(folder, self._shell))
 
     def sources(self) -> list[Source]:
         rows = self._db.read().execute("SELECT * FROM workflow_sources ORDER BY rowid")
@@ -79,25 +87,29 @@ class Sync:
 
     def remove(self, source_id: str) -> None:
         """Its workflows stay, and can be edited from now on."""
-        with self._fetching:
+        mirror = self._mirror(source_id)
+        mirror.interrupt()
+        with mirror.lock:
             with self._db.write() as tx:
-                self.get(source_id)
+                self._bus.on_commit(tx, "workflow_source", self.get(source_id))
                 for workflow in store.of_source(tx, source_id):
                     workflow.source_id = workflow.source_path = None
                     self._workflows.save(tx, workflow)
                 tx.execute("DELETE FROM workflow_sources WHERE id = ?", (source_id,))
-            shutil.rmtree(self._mirrors / source_id, ignore_errors=True)
+            shutil.rmtree(mirror.folder, ignore_errors=True)
 
     def run_due(self, now: float) -> None:
         for source in self.sources():
             if now - (source.checked_at or 0) >= source.interval_seconds:
-                self.run(source.id)
+                with suppress(NotFound):  # Turned off meanwhile.
+                    if not self._mirror(source.id).lock.locked():
+                        self.run(source.id)
 
     def run(self, source_id: str) -> Source:
         """A source that cannot be read changes nothing but its own `error`."""
-        with self._fetching:
+        mirror = self._mirror(source_id)
+        with mirror.lock:
             source, now = self.get(source_id), time.time()
-            mirror = Mirror(self._mirrors / source_id, self._shell)
             try:
                 files = mirror.files(source.repository, source.branch, source.folder)
             except (Conflict, OSError) as error:
