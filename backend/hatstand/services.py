@@ -41,7 +41,7 @@ class Services:
         self.runs = runs = Runs(ledger, loop, profiles, runtimes)
         self.sessions = sessions = Sessions(ledger, loop, runtimes, runs)
         self.board = Board(home, db, bus, loop, profiles, runtimes, sessions, runs, inbox)
-        self.schedules = Schedules(db, bus, loop, profiles, sessions, runs, inbox)
+        self.schedules = Schedules(db, bus, profiles, sessions, runs, inbox)
 
     def start(self) -> None:
         self.runs.recover()

@@ -67,6 +67,15 @@ def test_times_follow_the_profiles_time_zone_when_it_changes(make_profile):
     until(lambda: hours("America/Lima") == [9, 9, 9])
 
 
+def test_a_single_time_that_a_new_time_zone_has_passed_runs_at_once(make_profile):
+    work = make_profile(config={"timezone": "America/Lima"})
+    run_at = datetime.now(UTC).replace(tzinfo=None).isoformat()  # Five hours away in Lima.
+    job = create(work, timing={"kind": "once", "run_at": run_at})
+    work.patch(f"/profiles/{work.name}", timezone="Asia/Tokyo")
+    work.patch(f"/schedules/{job['id']}")  # Wakes the clock.
+    until(lambda: statuses(work, job) == ["completed"])
+
+
 def test_a_paused_job_has_no_times_but_can_be_run_by_hand(work):
     job = create(work)
     assert work.patch(f"/schedules/{job['id']}", name="Renamed")["next_times"] == job["next_times"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from hatstand.errors import Conflict, Invalid, NotFound, StorageFailed
+from hatstand.errors import Conflict, Forbidden, Invalid, NotFound, StorageFailed
 from hatstand.events.bus import EventBus
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
@@ -16,7 +16,6 @@ from hatstand.runs.inbox import Inbox
 from hatstand.runs.service import Runs
 from hatstand.runs.sessions import Sessions
 from hatstand.runs.store import Run
-from hatstand.runtimes.loop import AgentLoop
 from hatstand.schedules import store
 from hatstand.schedules.store import Firing, Job
 from hatstand.schedules.tool import scheduling_tool
@@ -35,7 +34,6 @@ class Schedules(RunHooks):
         self,
         db: Database,
         bus: EventBus,
-        loop: AgentLoop,
         profiles: ProfileStore,
         sessions: Sessions,
         runs: Runs,
@@ -140,7 +138,10 @@ class Schedules(RunHooks):
                 with self._db.write() as tx:
                     for job in store.of_profile(tx, name):
                         if (job.next_run_at or 0) > time.time():
-                            self._save(tx, _planned(job, profile, job.next_run_at))
+                            job = _planned(job, profile, job.next_run_at)
+                            # A one-off time may have passed already in the new zone.
+                            job.next_run_at = job.next_run_at or time.time()
+                            self._save(tx, job)
 
     def _fire_due(self, job_id: str) -> None:
         """The firing and the move to the next time commit together, so nothing runs twice."""
@@ -156,7 +157,7 @@ class Schedules(RunHooks):
                     with self._db.write():
                         self._fire(tx, job, cause)
                     job.runs_left = job.runs_left and job.runs_left - 1
-                except (Conflict, Invalid) as error:
+                except (Conflict, Forbidden, Invalid) as error:
                     self._report_miss(tx, job, cause, error.message)
             self._save(tx, _planned(job, self._profiles.get(job.profile), job.next_run_at))
 
