@@ -48,6 +48,7 @@ class TaskQuerySchema(PageQuery):
 class TaskEditSchema(Schema):
     title = text(500, 1)
     description = text(LONGEST_PROMPT)
+    base_branch = text(250, 1)
 
 
 class NewTaskSchema(TaskEditSchema):
@@ -119,7 +120,7 @@ def get_task(task_id: str) -> TaskDetail:
 @blueprint.arguments(TaskEditSchema)
 @blueprint.response(200, shape(TaskDetail))
 def update_task(changes: dict[str, Any], task_id: str) -> TaskDetail:
-    """Change a task's title or description."""
+    """Change a task's title, its description, or the branch that it is to be merged into."""
     return services().board.tasks.edit(task_id, changes)
 
 

@@ -82,8 +82,7 @@ def changes(
 ) -> Changes:
     """What differs in `folder` from the commit `base` (HEAD by default), new files included."""
     listing = git(folder, *_against(folder, base), "--raw", "--numstat", "-z", "--", ".")
-    untracked = git(folder, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
-    files = [*_parse(listing), *(Change(path, "untracked") for path in untracked)]
+    files = [*_parse(listing), *(Change(path, "untracked") for path in _untracked(folder, base))]
     files = [file for file in files if shown(file.path) and shown(file.old_path or file.path)]
     return Changes(sorted(files[:MAX_FILES], key=lambda file: file.path), len(files))
 
@@ -92,14 +91,19 @@ def file_diff(
     folder: Path, path: str, base: str | None = None, old_path: str | None = None
 ) -> FileDiff:
     """The diff of one of the files that `changes` lists. Any other path gives an empty one."""
-    if path in git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", path).split(
-        "\0"
-    ):
+    if path in _untracked(folder, base, path):
         arguments = ["diff", "--no-index", "--", os.devnull, f"./{path}" if path == "-" else path]
     else:
         arguments = [*_against(folder, base), "--", path, *([old_path] if old_path else [])]
     result = try_git(folder, *arguments, limit=MAX_DIFF_BYTES)
     return FileDiff(path, result.output, result.cut)
+
+
+def _untracked(folder: Path, base: str | None, *paths: str) -> list[str]:
+    if base and ".." in base:  # A range of commits, in which the folder's own files play no part.
+        return []
+    listing = git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
+    return listing.split("\0")[:-1]
 
 
 def _against(folder: Path, base: str | None) -> list[str]:

@@ -1,4 +1,6 @@
+import shutil
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import pytest
 
@@ -183,3 +185,44 @@ def test_a_folder_that_the_person_chose_is_never_cleaned_up(a, repository):
     assert task.add(a)["workspace"] == str(repository.path)
     a.delete(task.path)
     assert (repository.path / "readme.txt").exists()
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_conflicts_that_an_agent_left_unresolved_never_reach_the_base(a, task, repository, command):
+    tips = [each.commit({"readme.txt": f"{each.path}\n"}) for each in (repository, task.worktree)]
+    with pytest.raises(CalledProcessError):
+        task.worktree.git(command, "main")
+    for route in ("commit", "merge"):
+        assert a.refusal("POST", f"{task.path}/{route}")[1]["fields"]["files"] == ["readme.txt"]
+    if command == "rebase":
+        task.worktree.commit({"readme.txt": "both\n"})
+        assert "rebase" in a.refusal("POST", f"{task.path}/merge")[1]["message"]
+    assert repository.git("rev-parse", "main") == tips[0]
+
+
+def test_a_branch_is_read_and_merged_after_its_worktree_was_deleted(a, task, repository):
+    task.worktree.commit({"new.txt": "committed\n"})
+    shutil.rmtree(task.worktree.path)
+    for name in ("new.txt", "other.txt"):
+        (repository.path / name).write_text("in the main checkout\n")
+    changes = a.get(f"{task.path}/changes")
+    assert (changes["total"], changes["commits"], changes["uncommitted"]) == (1, 1, 0)
+    assert "+committed" in a.get(f"{task.path}/diff", path="new.txt")["diff"]
+    (repository.path / "new.txt").unlink()
+    a.post(f"{task.path}/merge")
+    assert (repository.path / "new.txt").read_text() == "committed\n"
+
+
+def test_a_task_goes_on_once_it_is_told_the_new_name_of_its_base(a, task, repository):
+    tip = task.worktree.commit({"new.txt": "new\n"})
+    repository.git("branch", "--move", "trunk")
+    assert "Edit the task" in a.refusal("GET", f"{task.path}/changes")[1]["message"]
+    assert a.refusal("PATCH", task.path, base_branch="main")[0] == 422
+    a.patch(task.path, base_branch="trunk")
+    assert a.post(f"{task.path}/merge")["commit"] == repository.git("rev-parse", "trunk") == tip
+
+
+def test_a_repository_inside_the_worktree_blocks_cleanup_even_once_committed(a, task):
+    Repository(task.worktree.path / "app")
+    a.post(f"{task.path}/commit")
+    assert a.refusal("POST", f"{task.path}/archive")[1]["fields"]["files"] == ["app/"]

@@ -20,48 +20,73 @@ class TaskChanges(diffs.Changes):
     uncommitted: int = 0  # Files.
 
 
+@dataclass(frozen=True)
+class Span:
+    """From where a task's branch left its base to its worktree, or else to its last commit."""
+
+    folder: Path
+    fork: str
+    head: str | None
+
+    @property
+    def revisions(self) -> str:
+        return f"{self.fork}..{self.head}" if self.head else self.fork
+
+
 class Changes:
     def __init__(self, profiles: ProfileStore, folders: Folders) -> None:
         self._profiles, self._folders = profiles, folders
 
     def of(self, task: Task) -> TaskChanges:
         """Since its branch left the base; in a chosen folder that git knows, since HEAD."""
-        folder = Path(task.workspace)
-        if live_worktree(task):
-            base = _fork_point(task)
-            commits = int(git(folder, "rev-list", "--count", f"{base}..HEAD"))
-            loose = len(worktrees.uncommitted(folder, ignored_too=False))
-            return TaskChanges(
-                **vars(diffs.changes(folder, base)), commits=commits, uncommitted=loose
-            )
-        if task.repository or not folder.is_dir():
-            return TaskChanges([], 0)
-        if self._folders.is_own(task):  # It began empty, so all that it holds is new.
-            found = islice(files.walk(self._boundary(task), "."), diffs.MAX_FILES)
-            names = [n for n, _ in found if n.isprintable() and not (folder / n).is_symlink()]
-            return TaskChanges([diffs.Change(name, "untracked") for name in names], len(names))
-        if find_checkout(folder):
-            return TaskChanges(**vars(diffs.changes(folder, shown=self._boundary(task).allows)))
-        return TaskChanges([], 0)
+        span = _span(task)
+        found = vars(self._files(task, span))
+        if span is None:
+            return TaskChanges(**found)
+        commits = int(git(span.folder, "rev-list", "--count", f"{span.fork}..{span.head or ''}"))
+        loose = [] if span.head else worktrees.uncommitted(span.folder, ignored_too=False)
+        return TaskChanges(**found, commits=commits, uncommitted=len(loose))
 
     def diff(self, task: Task, path: str) -> diffs.FileDiff:
         """Empty for any path that `of` does not list."""
-        change = next((each for each in self.of(task).files if each.path == path), None)
+        span = _span(task)
+        change = next((each for each in self._files(task, span).files if each.path == path), None)
         if change is None:
             return diffs.FileDiff(path, "", cut=False)
         mask = self._profiles.mask
         if self._folders.is_own(task):
             file = browsing.preview(self._boundary(task), path, mask)
             return diffs.FileDiff(path, diffs.unified(path, None, file.text or ""), file.cut)
-        base = _fork_point(task) if task.worktree else None
-        found = diffs.file_diff(Path(task.workspace), path, base, change.old_path)
+        folder, base = (span.folder, span.revisions) if span else (Path(task.workspace), None)
+        found = diffs.file_diff(folder, path, base, change.old_path)
         text = mask(found.diff)[: -browsing.KEY_ROOM if found.cut else None]
         return diffs.FileDiff(path, text, found.cut)
+
+    def _files(self, task: Task, span: Span | None) -> diffs.Changes:
+        folder = Path(task.workspace)
+        if span:
+            return diffs.changes(span.folder, span.revisions)
+        if task.repository or not folder.is_dir():
+            return diffs.Changes([], 0)
+        if self._folders.is_own(task):  # It began empty, so all that it holds is new.
+            found = islice(files.walk(self._boundary(task), "."), diffs.MAX_FILES)
+            names = [n for n, _ in found if n.isprintable() and not (folder / n).is_symlink()]
+            return diffs.Changes([diffs.Change(name, "untracked") for name in names], len(names))
+        if find_checkout(folder):
+            return diffs.changes(folder, shown=self._boundary(task).allows)
+        return diffs.Changes([], 0)
 
     def _boundary(self, task: Task) -> Boundary:
         profile = self._profiles.find(task.profile) or self._profiles.get(DEFAULT)
         return Boundary.of(self._profiles, profile, Path(task.workspace))
 
 
-def _fork_point(task: Task) -> str:
-    return git(Path(task.workspace), "merge-base", f"refs/heads/{task.base_branch}", "HEAD").strip()
+def _span(task: Task) -> Span | None:
+    if not task.repository:
+        return None
+    repository, worktree = Path(task.repository), live_worktree(task)
+    head = None if worktree else worktrees.tip(repository, task.branch or "")
+    if not (worktree or head):
+        return None
+    folder, base = worktree or repository, worktrees.base_tip(repository, task.base_branch or "")
+    return Span(folder, git(folder, "merge-base", base, head or "HEAD").strip(), head)

@@ -70,6 +70,11 @@ class Folders:
             raise Invalid(problem.message, "workspace")
         return Folder(str(self._desk.runtimes.workspace(profile, workspace)))
 
+    def check_base(self, task: Task, base_branch: str) -> None:
+        if not task.repository or base_branch == task.branch:
+            raise Invalid("This task cannot be merged into that branch.", "base_branch")
+        worktrees.inspect(Path(task.repository), base_branch)
+
     def is_own(self, task: Task) -> bool:
         return Path(task.workspace) == self._home / "tasks" / task.id
 
@@ -120,6 +125,7 @@ class Folders:
             path = live_worktree(task)
             if path is None or not (files := worktrees.uncommitted(path, ignored_too=False)):
                 raise Conflict("This task has no uncommitted work in a worktree.")
+            worktrees.refuse_unfinished(path)
             worktrees.refuse_filtered(path, files, task.branch or "")
             git(path, "add", "--all")
             git(path, "commit", "-m", message or task.title, author=self._author(task))
@@ -134,8 +140,10 @@ class Folders:
             if not (task.repository and task.branch and task.base_branch):
                 raise Conflict("This task has no repository, so there is nothing to merge.")
             repository, path = Path(task.repository), live_worktree(task)
-            if path and (files := worktrees.uncommitted(path, ignored_too=False)):
-                raise worktrees.Uncommitted("Commit it first.", files)
+            if path:
+                worktrees.refuse_unfinished(path)
+                if files := worktrees.uncommitted(path, ignored_too=False):
+                    raise worktrees.Uncommitted("Commit it first.", files)
             # What is merged is what the task's diff shows, even if an agent changed branch.
             head = git(path, "rev-parse", "HEAD").strip() if path else None
             if (head := head or worktrees.tip(repository, task.branch)) is None:

@@ -23,9 +23,7 @@ def merge_into(
     repository: Path, commit: str, base_branch: str, message: str, author: Author
 ) -> str:
     """Return the base branch's new tip."""
-    base = worktrees.tip(repository, base_branch)
-    if base is None:
-        raise Conflict(f"The base branch {base_branch} no longer exists in {repository}.")
+    base = worktrees.base_tip(repository, base_branch)
     if worktrees.contains(repository, base, commit):
         raise Conflict(f"Nothing to merge: {base_branch} already holds all of this task's commits.")
     if not worktrees.contains(repository, commit, base):

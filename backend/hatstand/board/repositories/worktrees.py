@@ -11,6 +11,7 @@ from hatstand.workspace.git import add_worktree, find_checkout, git, try_git
 LONGEST_SLUG = 40
 MOST_LISTED = 200
 PATHS_AT_ONCE = 500
+REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 class Uncommitted(Conflict):
@@ -41,6 +42,17 @@ def tip(folder: Path, branch: str) -> str | None:
     return None if result.code else result.output.strip()
 
 
+def base_tip(repository: Path, base_branch: str) -> str:
+    if commit := tip(repository, base_branch):
+        return commit
+    if find_checkout(repository) is None:
+        raise Conflict(f"The task's repository, {repository}, is no longer there.")
+    raise Conflict(
+        f"The base branch {base_branch} no longer exists in {repository}. "
+        "Edit the task to name another."
+    )
+
+
 def contains(folder: Path, history: str, commit: str) -> bool:
     return try_git(folder, "merge-base", "--is-ancestor", commit, history).code == 0
 
@@ -66,7 +78,8 @@ def create(repository: Path, path: Path, branch: str, base_branch: str) -> None:
     if tip(repository, branch):
         add_worktree(repository, path, branch)
     else:
-        add_worktree(repository, path, "--no-track", "-b", branch, f"refs/heads/{base_branch}")
+        start = base_tip(repository, base_branch)
+        add_worktree(repository, path, "--no-track", "-b", branch, start)
 
 
 def check_intact(repository: Path, path: Path) -> None:
@@ -82,6 +95,27 @@ def uncommitted(path: Path, *, ignored_too: bool) -> list[str]:
     ignored = "--ignored=matching" if ignored_too else "--ignored=no"
     listing = git(path, "status", "--porcelain", "-z", "--no-renames", "-uall", ignored)
     return sorted({entry[3:] for entry in listing.split("\0") if entry})
+
+
+def inner_repositories(path: Path) -> list[str]:
+    """A commit holds only a pointer to each, so their files and commits go with the worktree."""
+    entries = git(path, "ls-files", "--stage", "-z").split("\0")
+    names = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+    return [f"{name}/" for name in names if (path / name / ".git").exists()]
+
+
+def refuse_unfinished(path: Path) -> None:
+    """Midway through a merge or a rebase, files hold conflict markers or commits are missing."""
+    names = git(path, "diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]
+    if files := list(dict.fromkeys(names)):
+        raise Conflict(
+            f"The worktree has unresolved conflicts in {', '.join(files[:5])}. "
+            "Ask the agent to resolve and commit them.",
+            fields={"files": files[:MOST_LISTED]},
+        )
+    checkout = find_checkout(path)
+    if checkout and any((checkout.git_dir / name).exists() for name in REBASE_FOLDERS):
+        raise Conflict("The worktree is midway through a rebase. Ask the agent to finish it.")
 
 
 def refuse_filtered(folder: Path, paths: list[str], branch: str) -> None:
@@ -105,7 +139,8 @@ def remove(repository: Path, path: Path, branch: str, base: str, confirm: str | 
     if path.exists():
         check_intact(repository, path)
         # An ignored file, such as a .env or a result, is as gone afterwards as any other.
-        if (files := uncommitted(path, ignored_too=True)) and confirm != confirmation(files):
+        files = sorted({*uncommitted(path, ignored_too=True), *inner_repositories(path)})
+        if files and confirm != confirmation(files):
             raise Uncommitted("Commit it, or confirm that it may be lost.", files)
         if not git(path, "for-each-ref", "--contains", "HEAD", "--count=1", "refs/heads"):
             short = git(path, "rev-parse", "--short", "HEAD").strip()
