@@ -17,6 +17,7 @@ from hatstand.board.tasks.service import Tasks
 from hatstand.board.tasks.stops import Stops
 from hatstand.board.tasks.switch import Switch
 from hatstand.board.tasks.turns import Turns
+from hatstand.board.workflows import store as workflow_store
 from hatstand.board.workflows.service import Workflows
 from hatstand.board.workflows.sync import Sync
 from hatstand.events.bus import EventBus
@@ -70,11 +71,14 @@ class Board:
 
     def close(self) -> None:
         self._closed = True
+        self.sync.close()
 
     def forget_profile(self, tx: Connection, name: str) -> None:
         self.recent.forget(tx, name)
         self.archive.forget_profile(tx, name)
         self.workflows.forget_profile(tx, name)
+        for workflow in workflow_store.everything(tx):  # Its tasks may have held slots.
+            self.moves.refill(tx, workflow)
 
     async def _every(self, seconds: float, work: Callable[[float], None]) -> None:
         while not self._closed:

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
-from hatstand.board.tasks import cards
+from hatstand.board.tasks import cards, history
 from hatstand.errors import Conflict
 from hatstand.runs import store as runs
-from tests.support.board import NEXT, step
+from hatstand.runtimes.protocol import Verdict
+from tests.support.board import APPROVED_NEXT, NEXT, step
 from tests.support.board_stage import Stage
 from tests.support.waiting import until
 
@@ -159,3 +160,46 @@ def test_opening_a_board_and_moving_a_task_take_no_more_work_with_a_thousand_tas
         return len(steps)
 
     assert database_steps(1000) < database_steps(20) * 1.2
+
+
+def test_a_restored_task_waits_for_the_same_approval_as_before(stage):
+    one = step("One", auto="go", then=APPROVED_NEXT, wip_limit=1)
+    workflow = stage.workflow(one, step("Two", allow_manual_move=False))
+    task = stage.task(workflow)
+    stage.end_turn(primary(stage, task))
+    stage.board.archive.archive(task)
+    assert stage.services.inbox.count() == 0
+    other = stage.task(workflow)
+    stage.board.archive.restore(task)
+    stage.end_turn(primary(stage, other))
+    stage.board.archive.archive(other)
+    assert not stage.board.tasks.get(task).queued
+    [item] = stage.services.inbox.page().items
+    stage.services.inbox.decide(item.id, Verdict(True))
+    assert place(stage, task, workflow) == "Two"
+
+
+def test_an_agent_that_chose_a_step_now_removed_does_not_get_the_usual_move(stage):
+    review = step("Review", auto="go", then=NEXT)
+    workflow = stage.workflow(review, step("Ship"), step("Rework"))
+    task = stage.task(workflow)
+    stage.settle()
+    stage.call_tool(stage.turns[primary(stage, task)][0], "move_task", step="Rework")
+    kept = [{**vars(each)} for each in workflow.steps[:2]]
+    stage.board.workflows.replace(workflow.id, {"name": "Flow", "steps": kept})
+    stage.end_turn(primary(stage, task))
+    assert place(stage, task, workflow) == "Review"
+    assert [item.kind for item in stage.services.inbox.page().items] == ["your_turn"]
+
+
+def test_erasing_a_profile_frees_its_slots_and_leaves_the_failures_of_others(stage):
+    failed = stage.task(stage.workflow(step("One", auto="go")))
+    stage.end_turn(primary(stage, failed), "failed")  # “It broke.” holds the letter b.
+    limited = stage.workflow(step("One", wip_limit=1))
+    stage.board.tasks.create("b", title="Erased", workflow_id=limited.id)
+    queued = stage.task(limited)
+    with stage.db.write() as tx:
+        stage.board.forget_profile(tx, "b")
+    assert stage.board.tasks.get(failed).hold.kind == "failure"
+    assert history.page(stage.db.read(), failed, 1, None).entries[0].kind == "failure"
+    assert not stage.board.tasks.get(queued).queued

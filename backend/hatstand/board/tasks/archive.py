@@ -39,7 +39,8 @@ class Archive:
         with self._desk.db.write() as tx:
             task = self._desk.active(task_id)
             self._desk.refuse_while_any_runs(task)
-            self._desk.release(tx, task, archived_at=time.time())
+            self._desk.withdraw_from_inbox(task)  # Its hold stays, for when it is restored.
+            self._desk.update(tx, task, archived_at=time.time())
             for session in self._desk.sessions_of(task_id):
                 self._desk.sessions.set(session.id, archived=True)
                 self._stops.intend(tx, session)
@@ -56,9 +57,13 @@ class Archive:
             admission = task.admission
             if admission is None and free_slots(tx, workflow, step) <= 0:
                 admission = Admission(step.profile_session_end_policy, "restore")
-            self._desk.update(
+            hold = task.hold
+            if hold and hold.step_id and not workflow.find(hold.step_id):
+                hold = None
+            task = self._desk.update(
                 tx,
                 task,
+                hold=hold,
                 archived_at=None,
                 admission=admission,
                 queued_at=time.time() if admission else None,
@@ -67,6 +72,8 @@ class Archive:
             for session in self._desk.sessions_of(task_id):
                 self._desk.sessions.set(session.id, archived=False)
             history.append(tx, task_id, "restored")
+            if hold:
+                self._desk.put_in_inbox(task, hold)
             self._moves.refill(tx, workflow)
 
     def delete(self, task_id: str) -> None:
@@ -92,7 +99,8 @@ class Archive:
                 tx.after_commit(partial(self._folders.erase, task))
                 continue
             primary = self._desk.primary(task)
-            if task.hold and task.hold.kind == "failure":
+            hold = task.hold if task.hold and task.hold.kind == "failure" else None
+            if hold and not hold.run_id and history.names_profile(hold.message, name):
                 self._desk.release(tx, task)
             if primary and primary.profile == name:
                 self._desk.release(tx, task, primary_session_id=None, note="")
@@ -103,9 +111,8 @@ class Archive:
         for session in self._desk.sessions_of(task.id):
             self._desk.sessions.delete(session.id)
         self._desk.inbox.close(task_id=task.id)
-        tx.execute(
-            "DELETE FROM inbox WHERE task_id = ?", (task.id,)
-        )  # Settled ones hold its title.
+        # Settled items hold its title too.
+        tx.execute("DELETE FROM inbox WHERE task_id = ?", (task.id,))
         store.delete(tx, task)
         counts = store.counts(tx, task.workflow_id)
         event = {"id": task.id, "workflow_id": task.workflow_id, "counts": counts}

@@ -89,7 +89,20 @@ class Desk:
 
     def hold(self, tx: Connection, task: Task, hold: Hold) -> Task:
         """Make the task wait for a person, and put that in the inbox."""
+        self.put_in_inbox(task, hold)
+        if hold.kind != "gate" and hold != task.hold:
+            history.append(tx, task.id, hold.kind, message=hold.message)
+        return self.update(tx, task, hold=hold)
+
+    def release(self, tx: Connection, task: Task, **columns: Any) -> Task:
+        self.withdraw_from_inbox(task)
+        return self.update(tx, task, hold=None, **columns)
+
+    def withdraw_from_inbox(self, task: Task) -> None:
         self.inbox.close(task_id=task.id, kinds=INBOX_KINDS)
+
+    def put_in_inbox(self, task: Task, hold: Hold) -> None:
+        self.withdraw_from_inbox(task)
         primary = self.primary(task)
         is_failure = hold.kind in ("failure", "unbound")
         self.inbox.add(
@@ -103,13 +116,6 @@ class Desk:
                 "workflow_id": task.workflow_id,
             },
         )
-        if hold.kind != "gate":
-            history.append(tx, task.id, hold.kind, message=hold.message)
-        return self.update(tx, task, hold=hold)
-
-    def release(self, tx: Connection, task: Task, **columns: Any) -> Task:
-        self.inbox.close(task_id=task.id, kinds=INBOX_KINDS)
-        return self.update(tx, task, hold=None, **columns)
 
     @contextmanager
     def holding_on_failure(self, task: Task, destination: Step | None = None) -> Iterator[None]:

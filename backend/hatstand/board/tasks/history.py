@@ -1,5 +1,6 @@
 """What has happened to a task: its log, and its visits to each step."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -52,12 +53,21 @@ def page(db: Connection, task_id: str, limit: int, cursor: str | None) -> Histor
     return HistoryPage(*cut_page(entries, limit, lambda entry: (entry.id,)))
 
 
+def names_profile(message: str, name: str) -> bool:
+    """As a whole: `work` is not named by “workspace”, nor `acme` by “acme-eu”."""
+    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", message) is not None
+
+
 def forget_profile(tx: Connection, name: str) -> None:
-    tx.execute(
-        "DELETE FROM task_history WHERE (kind = 'failure' AND instr(detail, ?1))"
-        " OR ?1 IN (json_extract(detail, '$.profile'), json_extract(detail, '$.handoff_from'))",
-        (name,),
-    )
+    """A turn's failure says whose it was. A failed preflight names the profile in its message."""
+    rows = tx.execute("SELECT id, kind, detail FROM task_history WHERE instr(detail, ?)", (name,))
+    for entry_id, kind, stored in rows.fetchall():
+        detail = orjson.loads(stored)
+        is_preflight = kind == "failure" and "profile" not in detail
+        if name in (detail.get("profile"), detail.get("handoff_from")) or (
+            is_preflight and names_profile(detail["message"], name)
+        ):
+            tx.execute("DELETE FROM task_history WHERE id = ?", (entry_id,))
 
 
 def visit(db: Connection, task_id: str, step_id: str) -> Visit:

@@ -86,6 +86,8 @@ class Tasks:
     def edit(self, task_id: str, changes: dict[str, Any]) -> TaskDetail:
         if "title" in changes:
             changes = {**changes, "title": _title(changes["title"])}
+        if "base_branch" in changes:
+            self._folders.check_base(store.get(self._db.read(), task_id), changes["base_branch"])
         with self._db.write() as tx:
             before = store.get(tx, task_id)
             task = self._desk.update(tx, before, **changes)
@@ -151,8 +153,7 @@ class Tasks:
     def _retry(self, tx: Connection, task: Task, workflow: Workflow) -> None:
         self._desk.refuse_while_primary_runs(task)
         failed = task.hold if task.hold and task.hold.kind in ("failure", "unbound") else None
-        destination = next((s for s in workflow.steps if failed and s.id == failed.step_id), None)
-        if destination:
+        if failed and (destination := workflow.find(failed.step_id)):
             self._moves.move(tx, task, workflow, destination, "approval")
         elif task.admission:
             self._desk.release(tx, task)
@@ -161,17 +162,14 @@ class Tasks:
 
     def workflow_changed(self, tx: Connection, workflow: Workflow) -> None:
         """A mapping may have freed tasks, and a higher limit may have freed slots."""
-        step_ids = [None, *(step.id for step in workflow.steps)]
         for task in store.held(tx, workflow.id, *get_args(HoldKind)):
-            if (
-                task.hold and task.hold.step_id not in step_ids
-            ):  # It waited to enter a removed step.
+            assert task.hold
+            destination = workflow.find(task.hold.step_id)
+            if task.hold.step_id and not destination:  # It waited to enter a removed step.
                 self._desk.release(tx, task)
-        for task in store.held(tx, workflow.id, "unbound"):
-            step_id = task.hold.step_id if task.hold else None
-            destination = next((step for step in workflow.steps if step.id == step_id), None)
-            with self._desk.holding_on_failure(task, destination):
-                self._retry(tx, store.get(tx, task.id), workflow)
+            elif task.hold.kind == "unbound":
+                with self._desk.holding_on_failure(task, destination):
+                    self._retry(tx, task, workflow)
         self._moves.refill(tx, workflow)
 
     def decide(self, task_id: str, verdict: Verdict) -> TaskDetail:

@@ -134,10 +134,12 @@ def holds_tasks(db: Connection, workflow_id: str, step_id: str) -> bool:
 
 
 def oldest_queued(db: Connection, step_id: str) -> Task | None:
+    """One whose admission failed waits for a person's retry."""
     return _first(
         db,
         "SELECT * FROM tasks INDEXED BY tasks_queued WHERE step_id = ? AND queued_at IS NOT NULL"
-        " AND hold IS NULL AND archived_at IS NULL ORDER BY queued_at LIMIT 1",
+        " AND ifnull(json_extract(hold, '$.kind'), '') NOT IN ('failure', 'unbound')"
+        " AND archived_at IS NULL ORDER BY queued_at LIMIT 1",
         step_id,
     )
 
@@ -161,9 +163,11 @@ def idle_since(db: Connection, step_id: str, moment: float) -> list[str]:
 
 
 def held(db: Connection, workflow_id: str, *kinds: str) -> list[Task]:
+    """Those on the board. An archived task keeps its hold, but waits for nobody."""
     rows = db.execute(
         "SELECT * FROM tasks INDEXED BY tasks_held WHERE workflow_id = ? AND hold IS NOT NULL"
-        " AND json_extract(hold, '$.kind') IN (SELECT value FROM json_each(?)) ORDER BY number",
+        " AND json_extract(hold, '$.kind') IN (SELECT value FROM json_each(?))"
+        " AND archived_at IS NULL ORDER BY number",
         (workflow_id, orjson.dumps(kinds).decode()),
     )
     return [_from_row(row) for row in rows.fetchall()]

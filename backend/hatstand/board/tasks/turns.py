@@ -113,10 +113,16 @@ class Turns(RunHooks):
     def _complete_turn(
         self, tx: Connection, task: Task, workflow: Workflow, step: Step, run: Run, signal: Signal
     ) -> None:
-        requested = next((each for each in workflow.steps if each.id == signal.step_id), None)
+        requested = workflow.find(signal.step_id)
+        if signal.step_id and not requested and run.status == "completed":
+            # The step's usual move is just what the agent decided against.
+            self._ask_for_reply(task, run, "The agent chose a step that has since been removed.")
+            return
         if not rules.turn_counts(step, run.status, signalled=signal.completed or bool(requested)):
             if run.status == "completed":
-                self._ask_for_reply(task, step, run)
+                self._ask_for_reply(
+                    task, run, f"The agent answered without finishing “{step.name}”."
+                )
             return
         if signal.completed:
             history.append(
@@ -145,8 +151,8 @@ class Turns(RunHooks):
             with self._desk.holding_on_failure(task, move.destination):
                 self._moves.move(tx, task, workflow, move.destination, by)
 
-    def _ask_for_reply(self, task: Task, step: Step, run: Run) -> None:
-        """Without its signal the task would rest here, and nobody would know."""
+    def _ask_for_reply(self, task: Task, run: Run, why: str) -> None:
+        """Otherwise the task would rest here, and nobody would know."""
         if not task.hold:
             self._desk.inbox.add(
                 "your_turn",
@@ -154,7 +160,7 @@ class Turns(RunHooks):
                 profile=run.profile,
                 session_id=run.session_id,
                 task_id=task.id,
-                detail={"text": f"The agent answered without finishing “{step.name}”."},
+                detail={"text": why},
             )
 
     def _ask(self, tx: Connection, task: Task, destination: Step) -> None:

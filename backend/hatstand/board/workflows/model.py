@@ -99,10 +99,12 @@ class Workflow(Assignable):
     source_path: str | None = None
     revision: int = 0
 
+    def find(self, step_id: str | None) -> Step | None:
+        return next((step for step in self.steps if step.id == step_id), None)
+
     def step(self, step_id: str) -> Step:
-        for step in self.steps:
-            if step.id == step_id:
-                return step
+        if step := self.find(step_id):
+            return step
         raise NotFound(f"The workflow “{self.name}” has no step with the id {step_id}.")
 
     def at(self, position: int) -> Step:

@@ -180,7 +180,10 @@ class Workflows:
         placed = [{"position": index, **step} for index, step in enumerate(steps)]
         workflow = portable.build(values, placed)
         for part in workflow.assignables:
-            part.profile = self._existing(part.profile) if part.profile else None
+            try:
+                part.profile = self._existing(part.profile) if part.profile else None
+            except Invalid as error:
+                raise Invalid(f"{workflow.location(part)}: {error.message}", "profile") from None
         self.bind(workflow)
         return workflow
 
