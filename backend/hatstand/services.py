@@ -6,6 +6,7 @@ from pathlib import Path
 from hatstand.access import Access
 from hatstand.board.service import Board
 from hatstand.events.bus import EventBus
+from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.store import ProfileStore
 from hatstand.runs.approvals import Approvals
 from hatstand.runs.endings import Endings
@@ -18,7 +19,9 @@ from hatstand.runtimes.builtin.runtime import BuiltinRuntime
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.registry import Runtimes
 from hatstand.schedules.service import Schedules
+from hatstand.sessions import folders
 from hatstand.storage.database import Database
+from hatstand.workspace.territory import Territory
 
 
 class Services:
@@ -31,10 +34,14 @@ class Services:
         self.bus = bus = EventBus()
         self.loop = loop = AgentLoop()
         self.profiles = profiles = ProfileStore(home, shell, bus)
+        territory = Territory(profiles, lambda: folders.in_use(db.read(), home))
+        catalog = ModelCatalog(bus)
         self.runtimes = runtimes = Runtimes(
             profiles,
-            BuiltinRuntime(home, profiles, loop, bus),
-            AcpRuntime(home, profiles, loop, bus),
+            territory,
+            catalog,
+            BuiltinRuntime(territory, catalog, bus),
+            AcpRuntime(profiles.shell, catalog, loop, bus),
         )
         self.inbox = inbox = Inbox(db, bus)
         ledger = Ledger(home, db, bus, inbox, Approvals(inbox), Endings(db))

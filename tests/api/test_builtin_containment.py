@@ -66,6 +66,17 @@ def test_another_profiles_workspace_is_hidden_inside_this_one(agent_in, neighbou
     assert (tmp_path / "clients/mine").exists()
 
 
+def test_a_folder_picked_for_one_session_is_hidden_until_it_is_shared(agent_in, work, tmp_path):
+    picked = write_tree(tmp_path / "around/picked", {"secret.txt": SECRET})
+    (tmp_path / "link").symlink_to(picked)
+    agent = agent_in(picked.parent)
+    assert use(agent, "list_files")["text"] == "picked/"
+    work.new_session(workspace=str(tmp_path / "link"))
+    assert_out_of_reach(agent, "picked", picked)
+    agent.post("/workspaces", path=str(picked))
+    assert use(agent, "read_file", path="picked/secret.txt")["text"] == SECRET
+
+
 def test_a_workspace_that_both_profiles_name_is_shared(agent_in, neighbour):
     assert use(agent_in(neighbour.workspace), "shell", command="cat secret.txt")["text"] == SECRET
 

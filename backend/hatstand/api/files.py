@@ -35,9 +35,9 @@ class ChangeQuery(FileQuery):
 
 
 def _boundary(session_id: str) -> Boundary:
-    session, profiles = store.get(services().db.read(), session_id), services().profiles
-    profile = profiles.get(session.profile) if session.profile else request_profile()
-    return Boundary.of(profiles, profile, services().runtimes.workspace(profile, session.workspace))
+    session, runtimes = store.get(services().db.read(), session_id), services().runtimes
+    profile = runtimes.profiles.get(session.profile) if session.profile else request_profile()
+    return runtimes.territory.boundary(profile, runtimes.workspace(profile, session.workspace))
 
 
 @blueprint.get("/sessions/<session_id>/files")

@@ -55,7 +55,7 @@ class Board:
         self.moves = moves = Moves(desk, switch)
         self.recent = RecentUse(db, bus)
         self.folders = folders = Folders(home, desk)
-        self.changes = Changes(profiles, folders)
+        self.changes = Changes(runtimes.territory, folders)
         self.tasks = Tasks(desk, switch, moves, folders, self.recent)
         self.launches = Launches(desk, stops, switch, folders, self.changes, self.recent)
         self.archive = Archive(desk, stops, moves, folders)

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hatstand.errors import NotFound, NotReady
+from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
 from hatstand.profiles.workspaces import usable_workspace, workspace_problem
 from hatstand.runtimes.acp.runtime import AcpRuntime
 from hatstand.runtimes.builtin.runtime import BuiltinRuntime
 from hatstand.runtimes.protocol import Runtime
+from hatstand.workspace.territory import Territory
 
 
 @dataclass(frozen=True)
 class Runtimes:
     profiles: ProfileStore
+    territory: Territory
+    catalog: ModelCatalog
     builtin: BuiltinRuntime
     acp: AcpRuntime
 
@@ -53,6 +57,7 @@ class Runtimes:
             await runtime.release(session_id)
 
     async def release_profile(self, name: str) -> None:
+        self.catalog.forget(name)
         for runtime in self._all():
             await runtime.release_profile(name)
 

@@ -8,10 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from hatstand.errors import Forbidden, Invalid
-from hatstand.profiles.loading import CONFIG, ENV
-from hatstand.profiles.profile import Profile
-from hatstand.profiles.store import ProfileStore
-from hatstand.profiles.workspaces import workspace_paths
 
 # In the data folder, only what lies this deep can be a workspace: profiles/NAME/FOLDER, say.
 WORKABLE_DEPTH = {"profiles": 3, "worktrees": 2, "tasks": 2}
@@ -33,28 +29,6 @@ class Boundary:
     data: Path
     user_home: Path
     foreign: frozenset[Path]  # The data folder, profiles' own files, others' workspaces.
-
-    @classmethod
-    def of(cls, profiles: ProfileStore, profile: Profile, workspace: Path) -> "Boundary":
-        root, data = real(workspace), real(profiles.home)
-        everyone = profiles.list()
-        others = {path for each in everyone if each.name != profile.name for path in _folders(each)}
-        # A profile's folder, or one of its files, may be a link that leads out of the data folder.
-        files = [each.folder / name for each in everyone for name in ("", CONFIG, ENV)]
-        linked = {real(file) for file in files if file.is_symlink()}
-        if root in linked or not is_workable(root, data):
-            raise Forbidden(
-                f"{workspace} holds Hatstand's own data, so no agent works in it. "
-                "Choose another workspace."
-            )
-        own = _folders(profile)
-        if any(_leads_out(step, own) for step in (workspace, *workspace.parents)):
-            raise Forbidden(
-                f"{workspace} leads through a link that an agent could have made. "
-                f"If {root} is the folder you mean, choose it by that name."
-            )
-        foreign = {data, *linked, *(others - own - {root})}
-        return cls(root, data, real(Path.home()), frozenset(foreign))
 
     def locate(self, path: str) -> Path:
         """Where `path` really is, if that is allowed. It need not exist."""
@@ -101,15 +75,3 @@ def is_workable(folder: Path, data: Path) -> bool:
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
-
-
-def _leads_out(path: Path, workspaces: set[Path]) -> bool:
-    """Whether it is a link that lies in one of the workspaces and points out of that one."""
-    if not path.is_symlink():
-        return False
-    place, target = real(path.parent), real(path)
-    return any(within(place, [each]) and not within(target, [each]) for each in workspaces)
-
-
-def _folders(profile: Profile) -> set[Path]:
-    return set(map(real, workspace_paths(profile)))

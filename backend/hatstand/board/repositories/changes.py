@@ -8,10 +8,10 @@ from hatstand.board.repositories import worktrees
 from hatstand.board.repositories.folders import Folders, live_worktree
 from hatstand.board.tasks.records import Task
 from hatstand.profiles.profile import DEFAULT
-from hatstand.profiles.store import ProfileStore
 from hatstand.workspace import browsing, diffs, files
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.git import find_checkout, git
+from hatstand.workspace.territory import Territory
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Span:
 
 
 class Changes:
-    def __init__(self, profiles: ProfileStore, folders: Folders) -> None:
-        self._profiles, self._folders = profiles, folders
+    def __init__(self, territory: Territory, folders: Folders) -> None:
+        self._territory, self._profiles, self._folders = territory, territory.profiles, folders
 
     def of(self, task: Task) -> TaskChanges:
         """Since its branch left the base; in a chosen folder that git knows, since HEAD."""
@@ -78,7 +78,7 @@ class Changes:
 
     def _boundary(self, task: Task) -> Boundary:
         profile = self._profiles.find(task.profile) or self._profiles.get(DEFAULT)
-        return Boundary.of(self._profiles, profile, Path(task.workspace))
+        return self._territory.boundary(profile, Path(task.workspace))
 
 
 def _span(task: Task) -> Span | None:

@@ -3,9 +3,9 @@
 import asyncio
 import importlib
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hatstand.errors import NotReady
@@ -13,7 +13,6 @@ from hatstand.events.bus import EventBus
 from hatstand.profiles import models
 from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
-from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.acp import knowledge, launch
 from hatstand.runtimes.acp.controls import plan_mode_among
 from hatstand.runtimes.acp.limits import read_limits
@@ -36,10 +35,11 @@ class _Failure:
 
 
 class AcpRuntime:
-    def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
-        self._shell, self._loop, self._bus = profiles.shell, loop, bus
-        self._limits = read_limits(profiles.shell)
-        self._catalog = ModelCatalog(bus)
+    def __init__(
+        self, shell: Mapping[str, str], catalog: ModelCatalog, loop: AgentLoop, bus: EventBus
+    ) -> None:
+        self._shell, self._catalog, self._loop, self._bus = shell, catalog, loop, bus
+        self._limits = read_limits(shell)
         self._driver: Driver | None = None
         self._probes: dict[str, asyncio.Task[None]] = {}
         self._failed_probes: dict[str, _Failure] = {}
@@ -116,7 +116,6 @@ class AcpRuntime:
             await self._driver.pool.release(lambda seat: seat.key == session_id)
 
     async def release_profile(self, name: str) -> None:
-        self._catalog.forget(name)
         self._failed_probes.pop(name, None)
         if probe := self._probes.get(name):
             probe.cancel()

@@ -6,7 +6,6 @@ import pydantic_ai
 
 from hatstand.profiles.models import resolve_endpoint
 from hatstand.profiles.profile import Profile
-from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.builtin import conversation, prompt
 from hatstand.runtimes.builtin.clients import Clients
 from hatstand.runtimes.builtin.mcp_servers import McpServers
@@ -15,6 +14,7 @@ from hatstand.runtimes.builtin.tools.tool import Bench
 from hatstand.runtimes.builtin.tools.toolbox import Toolbox, offered
 from hatstand.runtimes.protocol import Host, Turn, Usage
 from hatstand.sessions.parts import text_of
+from hatstand.workspace.territory import Territory
 
 pydantic_ai.BANNER_ENABLED = False
 
@@ -22,15 +22,15 @@ TITLED_CHARACTERS = 1000
 
 
 class Engine:
-    def __init__(self, profiles: ProfileStore, servers: McpServers) -> None:
-        self._profiles, self._servers = profiles, servers
+    def __init__(self, territory: Territory, servers: McpServers) -> None:
+        self._territory, self._servers = territory, servers
         self.clients = Clients()
 
     async def prepare(self, profile: Profile) -> None:
         await self.clients.get(profile, resolve_endpoint(profile))
 
     async def run(self, turn: Turn, host: Host) -> None:
-        bench = Bench(turn, self._profiles)
+        bench = Bench(turn, self._territory)
         tools = offered(turn, await mcp_tools.available(self._servers, turn.profile, host))
         instructions = await asyncio.to_thread(prompt.instructions, bench, tools)
         toolbox = Toolbox(bench, host, tools)

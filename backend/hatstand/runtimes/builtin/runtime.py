@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hatstand.errors import NotReady
@@ -11,20 +10,18 @@ from hatstand.events.bus import EventBus
 from hatstand.profiles import models
 from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
-from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.builtin.mcp_servers import McpServers
-from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import AgentInfo, Host, ModelOption, Turn, Usage
 from hatstand.workspace import bubblewrap
+from hatstand.workspace.territory import Territory
 
 if TYPE_CHECKING:
     from hatstand.runtimes.builtin.engine import Engine
 
 
 class BuiltinRuntime:
-    def __init__(self, home: Path, profiles: ProfileStore, loop: AgentLoop, bus: EventBus) -> None:
-        self._profiles = profiles
-        self.catalog = ModelCatalog(bus)
+    def __init__(self, territory: Territory, catalog: ModelCatalog, bus: EventBus) -> None:
+        self._territory, self._catalog = territory, catalog
         self.mcp = McpServers(bus)
         self._engine: Engine | None = None
         self._loading = asyncio.Lock()
@@ -46,7 +43,7 @@ class BuiltinRuntime:
         )
 
     def models(self, profile: Profile) -> list[ModelOption]:
-        return [ModelOption(*pair) for pair in self.catalog.models(profile)]
+        return [ModelOption(*pair) for pair in self._catalog.models(profile)]
 
     async def prepare(self, profiles: list[Profile]) -> None:
         await asyncio.to_thread(bubblewrap.problem)
@@ -71,7 +68,6 @@ class BuiltinRuntime:
         """Nothing outlives a turn for the sake of one session."""
 
     async def release_profile(self, name: str) -> None:
-        self.catalog.forget(name)
         await self.mcp.close(name)
         if self._engine:
             await self._engine.clients.close(name)
@@ -86,5 +82,5 @@ class BuiltinRuntime:
             if self._engine is None:
                 name = "hatstand.runtimes.builtin.engine"
                 module = await asyncio.to_thread(importlib.import_module, name)
-                self._engine = module.Engine(self._profiles, self.mcp)
+                self._engine = module.Engine(self._territory, self.mcp)
         return self._engine

@@ -14,6 +14,7 @@ from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.builtin.sizes import LONGEST_RESULT
 from hatstand.runtimes.protocol import Turn
 from hatstand.workspace.boundary import Boundary
+from hatstand.workspace.territory import Territory
 
 Arguments = TypeVar("Arguments")
 
@@ -56,13 +57,17 @@ class Bench:
     """What the tools of one turn work with."""
 
     turn: Turn
-    profiles: ProfileStore
+    territory: Territory
     longest: int = LONGEST_RESULT
     attachments: dict[str, Path] = field(default_factory=dict)
 
+    @property
+    def profiles(self) -> ProfileStore:
+        return self.territory.profiles
+
     def boundary(self) -> Boundary:
         """Made for each call: a profile may be added while a turn waits for a person."""
-        return Boundary.of(self.profiles, self.turn.profile, self.turn.workspace)
+        return self.territory.boundary(self.turn.profile, self.turn.workspace)
 
     def unless_auto(self, consent: Consent) -> Consent | None:
         return None if self.turn.profile.tool_approval == "auto" else consent

@@ -1,0 +1,1 @@
+CREATE INDEX sessions_by_folder ON sessions (workspace, profile) WHERE profile IS NOT NULL;

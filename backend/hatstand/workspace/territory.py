@@ -1,0 +1,84 @@
+"""Whose folders are whose. Read afresh for each boundary, since that can change at any time."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hatstand.errors import Forbidden
+from hatstand.profiles import workspaces
+from hatstand.profiles.loading import CONFIG, ENV
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
+from hatstand.storage.files import Stamp, is_settled, stamp_of
+from hatstand.workspace.boundary import Boundary, is_workable, real, within
+
+# ruff: noqa: PTH114, PTH118
+# Paths are strings here: with hundreds of profiles, pathlib would be most of a tool call.
+
+
+@dataclass(frozen=True)
+class Territory:
+    profiles: ProfileStore
+    in_use: Callable[[], Iterable[tuple[str, str]]]  # Sessions' folders, each with its profile.
+
+    def boundary(self, profile: Profile, workspace: Path) -> Boundary:
+        root, data, resolve = real(workspace), real(self.profiles.home), _resolver()
+        everyone = self.profiles.list()
+        # A profile's folder, or one of its files, may be a link that leads out of the data folder.
+        files = (
+            f"{each.folder}{name}" for each in everyone for name in ("", f"/{CONFIG}", f"/{ENV}")
+        )
+        linked = {real(file) for file in files if os.path.islink(file)}
+        if root in linked or not is_workable(root, data):
+            raise Forbidden(
+                f"{workspace} holds Hatstand's own data, so no agent works in it. "
+                "Choose another workspace."
+            )
+        own = set(map(resolve, _named_by(profile)))
+        if any(_leads_out(step, own) for step in (workspace, *workspace.parents)):
+            raise Forbidden(
+                f"{workspace} leads through a link that an agent could have made. "
+                f"If {root} is the folder you mean, choose it by that name."
+            )
+        others = {each.name: each for each in everyone if each.name != profile.name}
+        named = {resolve(path) for each in others.values() for path in _named_by(each)}
+        used = [(resolve(path), name) for path, name in self.in_use()]
+        picked = {path for path, name in used if name in others}
+        # Both have worked there, as the steps of one task do; or it merely lies around this one.
+        picked -= {path for path, name in used if name == profile.name} | {*map(str, root.parents)}
+        foreign = {data, *linked, *map(Path, (named | picked) - own - {str(root)})}
+        return Boundary(root, data, real(Path.home()), frozenset(foreign))
+
+
+def _resolver() -> Callable[[str], str]:
+    """`realpath` that looks only once at each of the parents that its paths share."""
+
+    parents: Callable[[str], str] = functools.cache(os.path.realpath)
+
+    def resolve(path: str) -> str:
+        parent, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(parents(parent), name)
+
+    return resolve
+
+
+def _named_by(profile: Profile) -> list[str]:
+    stamp = stamp_of(f"{profile.folder}/{workspaces.FILE}")
+    return _listed(profile, stamp) if is_settled(stamp) else workspaces.workspace_paths(profile)
+
+
+@functools.lru_cache(maxsize=1024)
+def _listed(profile: Profile, stamp: Stamp) -> list[str]:
+    return workspaces.workspace_paths(profile)
+
+
+def _leads_out(path: Path, folders: set[str]) -> bool:
+    """Whether it is a link that lies in one of the folders and points out of that one."""
+    if not path.is_symlink():
+        return False
+    place, target = real(path.parent), real(path)
+    return any(within(place, [each]) and not within(target, [each]) for each in map(Path, folders))
