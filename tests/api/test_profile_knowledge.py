@@ -102,3 +102,36 @@ def test_a_skills_files_lead_nowhere_else(make_profile):
     for path in ("../../config.yaml", str(profile.folder / "config.yaml"), "link"):
         reply = profile.request("GET", "/skill-files", params={"skill": "report", "path": path})
         assert reply.status_code == 404
+    (profile.folder / "skills/linked").mkdir()
+    (profile.folder / "skills/linked/SKILL.md").symlink_to(profile.folder / "config.yaml")
+    assert "whole folder" in profile.get("/skills")["skills"][0]["problem"]
+
+
+def test_edits_by_hand_are_announced_to_a_page_that_shows_the_files(make_profile):
+    profile = make_profile(files={"skills/report/SKILL.md": SKILL})
+    profile.post("/profile/switch", name=profile.name)
+    profile.get("/memory")
+    profile.get("/skills/report")
+    with profile.events() as events:
+        (profile.folder / "SOUL.md").write_text("By hand.")
+        (profile.folder / "skills/report/SKILL.md").write_text(f"{SKILL}Three.")
+        profile.workspace.rmdir()
+        profile.get("/memory")  # A second page reads the new text before the first has heard.
+        own = (event.name for event in events if event.data == {"profile": profile.name})
+        awaited = {"memory", "skills", "profiles"}
+        while awaited:
+            awaited.discard(next(own))
+
+
+def test_a_save_keeps_the_line_ends_of_notes_and_skills(make_profile):
+    files = {"SOUL.md": "One.\n", "skills/report/SKILL.md": SKILL}
+    profile = make_profile(files={name: text.replace("\n", "\r\n") for name, text in files.items()})
+    profile.put("/memory/persona", text="One.\r\nTwo.\n")
+    profile.put("/skills/report", content=f"{SKILL}Three.\n")
+    assert (profile.folder / "SOUL.md").read_bytes() == b"One.\r\nTwo.\r\n"
+    assert (profile.folder / "skills/report/SKILL.md").read_bytes().endswith(b"Two.\r\nThree.\r\n")
+
+
+def test_a_key_in_a_skills_description_is_hidden(work):
+    made = work.post("/skills", name="report", description=f"Call it with {work.key}.")
+    assert work.key not in str([made, work.get("/skills")])

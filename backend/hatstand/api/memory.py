@@ -30,6 +30,7 @@ class DocumentChangeSchema(Schema):
 def get_memory() -> Memory:
     """`persona` (SOUL.md), `memory` (the agent's notes) and `user` (what it knows of you)."""
     profile = request_profile()
+    services().profiles.follow(profile, "memory", memory.stamps)
     return Memory([memory.document(profile, kind) for kind in memory.FILES])
 
 

@@ -1,5 +1,7 @@
 """Profiles: list, create, change, clone, delete, and switch."""
 
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,15 +9,16 @@ from flask import request
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
-from hatstand.api.context import PROFILE_HEADER, request_profile, services
+from hatstand.api.context import PROFILE_HEADER, request_profile, request_profile_name, services
 from hatstand.api.profile_schemas import NewProfileSchema, ProfileChangesSchema
 from hatstand.api.shapes import shape, text
 from hatstand.archives import retirement
-from hatstand.profiles import editing, overview
+from hatstand.profiles import editing, overview, workspaces
 from hatstand.profiles.overview import KeyStatus, Overview
 from hatstand.profiles.profile import Profile
-from hatstand.profiles.workspaces import ListedWorkspace, list_workspaces
+from hatstand.profiles.workspaces import ListedWorkspace
 from hatstand.runtimes.protocol import AgentInfo, ModelOption
+from hatstand.runtimes.registry import Runtimes
 from hatstand.schedules import store as jobs
 from hatstand.sessions import projects
 from hatstand.sessions import store as sessions
@@ -27,7 +30,7 @@ from hatstand.storage.database import new_id
 blueprint = Blueprint("profiles", __name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class ProfileSummary:
     name: str
     default_model: str | None
@@ -79,7 +82,22 @@ class CloneSchema(ProfileNameSchema):
 
 
 def _summary(profile: Profile) -> ProfileSummary:
+    return _summaries([profile])[0]
+
+
+def _summaries(profiles: Iterable[Profile]) -> list[ProfileSummary]:
+    """Beside its settings, only its folder and an external agent can change a summary."""
     runtimes = services().runtimes
+    return [
+        _summarise.__wrapped__(runtimes, each)
+        if each.runtime.type != "builtin" or workspaces.workspace_problem(each)
+        else _summarise(runtimes, each)
+        for each in profiles
+    ]
+
+
+@functools.lru_cache(maxsize=1024)  # Every switch lists every profile.
+def _summarise(runtimes: Runtimes, profile: Profile) -> ProfileSummary:
     runtime, problem = runtimes.of(profile), runtimes.problem(profile)
     agent, (provider, key) = runtime.describe(profile), overview.provider_and_key(profile)
     return ProfileSummary(
@@ -103,9 +121,7 @@ def _summary(profile: Profile) -> ProfileSummary:
 @blueprint.response(200, shape(ProfileList))
 def list_profiles() -> ProfileList:
     """`active` is the profile that this request is under."""
-    profiles = services().profiles
-    active = request_profile().name if request.headers.get(PROFILE_HEADER) else profiles.remembered
-    return ProfileList([_summary(profile) for profile in profiles.list()], active)
+    return ProfileList(_summaries(services().profiles.list()), request_profile_name())
 
 
 @blueprint.post("/profiles")
@@ -179,8 +195,9 @@ def switch_profile(body: dict[str, Any]) -> Switch:
             request_profile()
     else:
         store.remember(profile.name)
-    profiles = {each.name: _summary(each) for each in store.list()}
-    folders, own = list_workspaces(profile), sessions.page(db, profile.name)
+    store.follow(profile, "profiles", workspaces.unordered)
+    profiles = {each.name: each for each in _summaries(store.list())}
+    folders, own = workspaces.list_workspaces(profile), sessions.page(db, profile.name)
     return Switch(
         profiles=list(profiles.values()),
         active=profile.name,

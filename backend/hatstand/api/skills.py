@@ -41,10 +41,20 @@ class SkillFileQuerySchema(Schema):
     path = text(1000, required=True)
 
 
+def _followed_profile() -> Profile:
+    services().profiles.follow(profile := request_profile(), "skills", skills.stamps)
+    return profile
+
+
+def _masked(profile: Profile, skill: Skill) -> Skill:
+    return replace(skill, description=profile.mask(skill.description))
+
+
 def _shown(profile: Profile, skill_id: str) -> OpenSkill:
     opened = skills.open_skill(profile, skill_id)
     content, instructions = profile.mask(opened.content), profile.mask(opened.instructions)
-    return replace(opened, content=content, instructions=instructions)
+    skill = _masked(profile, opened.skill)
+    return replace(opened, skill=skill, content=content, instructions=instructions)
 
 
 def _announce(profile: Profile) -> None:
@@ -55,7 +65,8 @@ def _announce(profile: Profile) -> None:
 @blueprint.response(200, shape(SkillList))
 def list_skills() -> SkillList:
     """Every skill, including those that cannot be read, with the reason."""
-    return SkillList(skills.list_skills(request_profile()))
+    profile = _followed_profile()
+    return SkillList([_masked(profile, skill) for skill in skills.list_skills(profile)])
 
 
 @blueprint.post("/skills")
@@ -72,7 +83,7 @@ def create_skill(body: dict[str, Any]) -> OpenSkill:
 @blueprint.response(200, shape(OpenSkill))
 def get_skill(skill_id: str) -> OpenSkill:
     """Its SKILL.md, and the names of its other files."""
-    return _shown(request_profile(), skill_id)
+    return _shown(_followed_profile(), skill_id)
 
 
 @blueprint.put("/skills/<path:skill_id>")

@@ -7,8 +7,9 @@ from typing import Literal
 
 from hatstand.errors import Conflict, HatstandError, Invalid
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.saving import write_like_before
 from hatstand.profiles.secrets import reveal_text
-from hatstand.storage.files import read_text, version_of, write_atomically
+from hatstand.storage.files import Stamp, read_text, stamp_of, version_of
 
 Kind = Literal["persona", "memory", "user"]
 
@@ -38,6 +39,10 @@ def read(profile: Profile, kind: Kind) -> str:
     return read_text(profile.folder / FILES[kind])
 
 
+def stamps(profile: Profile) -> list[Stamp]:
+    return [stamp_of(f"{profile.folder}/{file}") for file in FILES.values()]
+
+
 def entries(profile: Profile, kind: Kind) -> list[str]:
     return split_entries(read(profile, kind))
 
@@ -58,7 +63,7 @@ def save(profile: Profile, kind: Kind, text: str, version: str | None = None) ->
         current = read(profile, kind)
         if version not in (None, version_of(current)):
             raise Conflict(f"{FILES[kind]} has changed since you opened it.")
-        write_atomically(profile.folder / FILES[kind], reveal_text(text, current, profile))
+        write_like_before(profile.folder / FILES[kind], reveal_text(text, current, profile))
 
 
 def add(profile: Profile, kind: Kind, content: str) -> None:
@@ -109,4 +114,4 @@ def _write(profile: Profile, kind: Kind, known: list[str]) -> None:
             f"{FILES[kind]} would pass {AGENT_CHARACTERS:,} characters. "
             "Shorten or remove an entry first."
         )
-    write_atomically(profile.folder / FILES[kind], text.lstrip())
+    write_like_before(profile.folder / FILES[kind], text.lstrip())

@@ -1,6 +1,5 @@
 """What an editor is shown of a profile: settings as written, and keys by their source alone."""
 
-import functools
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +61,6 @@ def overview(draft: Draft) -> Overview:
     )
 
 
-@functools.lru_cache(maxsize=1024)  # Every switch asks this of every profile.
 def provider_and_key(profile: Profile) -> tuple[str | None, KeyStatus]:
     provider = models.default_provider(profile)
     return provider, key_status(profile, provider)

@@ -4,6 +4,7 @@ A change to both is first noted whole in a third file, which the next read finis
 """
 
 import codecs
+import re
 import threading
 from pathlib import Path
 
@@ -50,12 +51,14 @@ def _finish(folder: Path) -> None:
 
 def _write(folder: Path, before: Files, after: Files) -> None:
     if after.env != before.env:
-        _write_like_before(folder / ENV, after.env, 0o600)
+        write_like_before(folder / ENV, after.env, 0o600)
     if after.config != before.config:
-        _write_like_before(folder / CONFIG, after.config)
+        write_like_before(folder / CONFIG, after.config)
 
 
-def _write_like_before(path: Path, text: str, mode: int | None = None) -> None:
-    old = path.read_bytes() if path.exists() else b""
-    content = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+def write_like_before(path: Path, text: str, mode: int | None = None) -> None:
+    """A file that people keep in git keeps its line ends and its BOM."""
+    with saving(path):
+        old = path.read_bytes() if path.exists() else b""
+    content = (re.sub(r"\r?\n", "\r\n", text) if b"\r\n" in old else text).encode()
     write_atomically(path, codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + content, mode)

@@ -14,6 +14,7 @@ import yaml
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound
 from hatstand.profiles import trash
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.saving import write_like_before
 from hatstand.profiles.secrets import reveal_text
 from hatstand.storage import safe_yaml
 from hatstand.storage.files import (
@@ -56,6 +57,12 @@ class OpenSkill:
 def list_skills(profile: Profile) -> list[Skill]:
     found = _folders(profile.folder / "skills", "", set())
     return sorted((_skill(*each) for each in found), key=lambda skill: skill.id.lower())
+
+
+def stamps(profile: Profile) -> dict[str, tuple[Stamp, Stamp]]:
+    """Of each skill's SKILL.md, and of its folder, which changes with the names in it."""
+    found = _folders(profile.folder / "skills", "", set())
+    return {name: (stamp_of(f"{folder}/{FILE}"), stamp_of(str(folder))) for name, folder in found}
 
 
 def usable_skills(profile: Profile) -> list[Skill]:
@@ -101,7 +108,8 @@ def save_skill(profile: Profile, name: str, content: str, version: str | None = 
         current = open_skill(profile, name)
         if version not in (None, current.version):
             raise Conflict(f"{FILE} has changed since you opened it.")
-        write_atomically(Path(current.folder, FILE), reveal_text(content, current.content, profile))
+        revealed = reveal_text(content, current.content, profile)
+        write_like_before(Path(current.folder, FILE), revealed)
     return current.skill.id
 
 
@@ -151,6 +159,8 @@ def _read_inside(folder: Path, path: str) -> str:
         file = os.path.realpath(folder / path)
         if file.startswith(f"{os.path.realpath(folder)}/") and os.path.lexists(file):
             return read_text(Path(file))
+        if path == FILE and (folder / FILE).is_symlink():
+            raise Invalid(f"{FILE} links out of its folder. Link the skill's whole folder instead.")
     raise NotFound(f"The skill's folder holds no file named {path}.")
 
 

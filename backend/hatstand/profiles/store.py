@@ -20,6 +20,8 @@ from hatstand.storage.files import Stamp, is_settled, read_text, saving, stamp_o
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 WATCH_SECONDS = 2
 
+Look = Callable[[Profile], object]
+
 
 @dataclass(frozen=True)
 class _Loaded:
@@ -39,6 +41,7 @@ class ProfileStore:
         # Held while a profile's two files are saved, so that no one reads one old and one new.
         self.editing = threading.RLock()
         self._loaded: dict[str, _Loaded] = {}
+        self._followed: dict[tuple[str, str], tuple[Look, object]] = {}
         self._secrets: tuple[str, ...] = ()
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -104,6 +107,14 @@ class ProfileStore:
     def changed(self) -> None:
         self.bus.publish("profiles", {})
 
+    def follow(self, profile: Profile, event: str, look: Look) -> None:
+        """Publish `event` once `look` finds something else. Call it before reading for a page.
+
+        It holds for one change: a page that is still open then reads, and so follows, again.
+        """
+        if (profile.name, event) not in self._followed:
+            self._followed.setdefault((profile.name, event), (look, look(profile)))
+
     def start(self) -> None:
         """Tell open pages about edits made by hand."""
         threading.Thread(target=self._watch, name="profile-watch", daemon=True).start()
@@ -125,11 +136,19 @@ class ProfileStore:
         seen = None
         while not self._closed.is_set():
             try:
-                versions = [(profile.name, profile.version) for profile in self.list()]
+                profiles = {profile.name: profile for profile in self.list()}
+                self._announce_followed(profiles)
             except HatstandError as error:
                 logging.getLogger(__name__).warning("Profiles could not be read: %s", error)
             else:
+                versions = {name: profile.version for name, profile in profiles.items()}
                 if seen not in (None, versions):
                     self.changed()
                 seen = versions
             self._closed.wait(WATCH_SECONDS)
+
+    def _announce_followed(self, profiles: Mapping[str, Profile]) -> None:
+        for (name, event), (look, seen) in self._followed.copy().items():
+            if name not in profiles or look(profiles[name]) != seen:
+                del self._followed[name, event]
+                self.bus.publish(event, {"profile": name})

@@ -87,6 +87,12 @@ def list_workspaces(profile: Profile) -> WorkspaceList:
     return WorkspaceList(listed, last, problem)
 
 
+def unordered(profile: Profile) -> object:
+    """The list without what merely choosing a folder changes."""
+    listed = list_workspaces(profile)
+    return set(listed.workspaces), listed.problem
+
+
 def workspace_paths(profile: Profile) -> list[str]:
     """The default and every listed folder, whether or not they exist."""
     with suppress(Conflict):
