@@ -121,12 +121,15 @@ def test_a_clone_asks_for_each_left_out_key_separately(make_profile, provider):
 
 
 def test_a_clone_takes_keys_memory_and_schedules_when_asked(make_profile):
-    source = make_profile(files={"memories/USER.md": "Likes tea."})
+    source = make_profile(files={"notes.md": "Likes tea.", "memories/MEMORY.md": ""})
+    (source.folder / "memories/USER.md").symlink_to(source.folder / "notes.md")
     add_job(source)
     clone = Client(source.server, unique("clone"))
     everything = {"keys": True, "memory": True, "schedules": True}
     assert source.post(f"/profiles/{source.name}/clone", name=clone.name, **everything)["ready"]
     assert clone.get("/memory")["documents"][2]["text"] == "Likes tea."
+    clone.put("/memory/user", text="Likes coffee.")
+    assert (source.folder / "notes.md").read_text() == "Likes tea."
     assert [job["paused"] for job in clone.get("/schedules")["schedules"]] == [True]
     assert [job["paused"] for job in source.get("/schedules")["schedules"]] == [False]
 

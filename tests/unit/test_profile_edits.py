@@ -214,3 +214,50 @@ def test_no_series_of_changes_sends_a_key_to_another_providers_url(series):
                 assert (found.api_key or "").removeprefix("for-") in found.base_url
                 assert (found.api_key == "for-gateway") == ("gateway" in found.base_url)
     assert "# Not ours" in draft.files.config
+
+
+def test_settings_in_camel_case_are_changed_where_they_stand():
+    config = """\
+mcpServers: {a: {command: x}, b: {command: x}}
+sandbox: {readOnly: [/client]}
+budget: {dailyUsd: 5}
+inheritEnv: [TOKEN]
+toolApproval: auto
+fallbackProviders: [{provider: openai, model: m}]
+fallbackModel: {provider: openai, model: n}
+"""
+    profile = changed(
+        config,
+        shell={"TOKEN": "t"},
+        mcp_servers={"a": None, "c": {"command": "x"}},
+        sandbox={"read_only": []},
+        budget={"daily_usd": None},
+        inherit_env=[],
+        tool_approval=None,
+        fallbacks=[],
+    ).profile
+    assert [each.name for each in profile.mcp_servers] == ["b", "c"]
+    assert not (profile.sandbox.read_only or profile.variables or profile.fallback_models)
+    assert (profile.budget.daily_usd, profile.tool_approval) == (None, "ask")
+
+
+def test_a_price_is_saved_under_the_models_whole_id():
+    price = {"input": 0.00001, "output": 0, "cached_input": None}
+    draft = changed("", prices={"a/b-4.1:free": price})
+    assert overview(draft).settings["prices"] == {"a/b-4.1:free": price}
+    assert changed(draft.files.config, prices={"a/b-4.1:free": None}).files.config == ""
+
+
+@pytest.mark.parametrize("key", ["key_env: OPENAI_API_KEY", "api_key: '${OPENAI_API_KEY}'"])
+def test_a_gateways_key_in_a_vendors_variable_does_not_bring_the_vendor_into_use(key):
+    draft = draft_of(f"model: {{default: m, base_url: '{U}', {key}}}", "OPENAI_API_KEY=gateways")
+    assert models.providers_in_use(draft.profile) == ["custom"]
+
+
+def test_a_new_key_never_replaces_the_one_that_another_server_gets():
+    config = f"model: {{default: m, base_url: '{U}', key_env: OPENAI_API_KEY}}"
+    draft = changed(config, "OPENAI_API_KEY=gateways", endpoints={"openai": {"api_key": "vendors"}})
+    keys = [models.connect(draft.profile, each).api_key for each in ("custom", "openai")]
+    assert keys == ["gateways", "vendors"]
+    apply_changes(draft, {"endpoints": {"openai": None}})
+    assert models.connect(draft.profile, "custom").api_key == "gateways"

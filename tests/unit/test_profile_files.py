@@ -9,6 +9,7 @@ from hatstand.errors import HatstandError, NotFound
 from hatstand.events.bus import EventBus
 from hatstand.profiles import models, overview
 from hatstand.profiles.advice import warnings
+from hatstand.profiles.profile import Price
 from hatstand.profiles.store import ProfileStore
 from hatstand.storage import safe_yaml
 from tests.support.profiles import draft_of, profile_of
@@ -102,6 +103,7 @@ def test_reasoning_effort(config, effort):
             {"file", "memory", "skills"},
         ),
         ("toolsets: [none]", set()),
+        ("agent:\n  disabled_toolsets: terminal, file, mcp, cronjob", {"memory", "skills"}),
     ],
 )
 def test_toolsets(config, toolsets):
@@ -230,3 +232,42 @@ def test_only_a_valid_name_is_looked_up(store, name):
 def test_a_broken_file_stops_only_its_own_profile(store, content):
     (store.root / "work/config.yaml").write_bytes(content)
     assert [each.error and each.error.field for each in store.list()] == [None, "config.yaml"]
+
+
+def test_a_setting_that_is_written_twice_is_pointed_out(store):
+    servers = "mcp_servers:\n  {}: {{command: x}}\n"
+    (store.root / "default/config.yaml").write_text(servers.format("a") + servers.format("b"))
+    assert warnings(store.get("default")) == [
+        "config.yaml sets mcp_servers at line 1 and again at 3. The last wins."
+    ]
+
+
+def test_an_mcp_command_is_a_path_or_a_whole_line(tmp_path):
+    (program := tmp_path / "my tools").touch()
+    servers = {
+        "line": {"command": "npx -y 'a b'", "args": ["c"]},
+        "list": {"command": ["npx", "-y"]},
+        "path": {"command": str(program)},
+    }
+    read = profile_of(yaml.safe_dump({"mcp_servers": servers})).mcp_servers
+    assert [(each.command, *each.args) for each in read] == [
+        ("npx", "-y", "a b", "c"),
+        ("npx", "-y"),
+        (str(program),),
+    ]
+
+
+def test_a_models_price_comes_before_its_providers():
+    prices = "prices: {3.10: {input: 1, output: 2.5}, custom: {input: 0, output: 0}}"
+    profile = profile_of(prices)
+    assert profile.price_of("3.10", "custom") == Price(1, 2.5)
+    assert profile.price_of("other", "custom") == Price(0, 0)
+    assert profile.price_of("other", "openai") is None
+    for mistyped in ("{input: 1}", "{input: $1, output: 1}", "2"):
+        assert "prices.m" in profile_of(f"prices: {{m: {mistyped}}}").error.message
+
+
+def test_a_dollar_budget_asks_for_the_price_of_an_own_servers_model():
+    budgeted = f"{READY}budget: {{daily_usd: 1}}\n"
+    assert "Give it a price" in warnings(profile_of(budgeted))[0]
+    assert not warnings(profile_of(budgeted + "prices: {m: {input: 0, output: 0}}"))

@@ -81,6 +81,12 @@ class BudgetSchema(Schema):
     daily_usd = _amount(0)
 
 
+class PriceSchema(Schema):
+    input = _amount(0)
+    output = _amount(0)
+    cached_input = _amount(0)
+
+
 class GitSchema(Schema):
     name = _line(200)
     email = _line(200)
@@ -112,6 +118,7 @@ class ProfileChangesSchema(ConnectionSchema):
     sandbox = fields.Nested(SandboxSchema, allow_none=True)
     mcp_servers = _by_name(text(64, 1), fields.Dict(allow_none=True, validate=_as_written))
     budget = fields.Nested(BudgetSchema, allow_none=True)
+    prices = _by_name(text(500, 1), fields.Nested(PriceSchema, allow_none=True))
     timezone = _line(100)
     git = fields.Nested(GitSchema, allow_none=True)
     inherit_env = fields.List(_variable(), allow_none=True, validate=validate.Length(max=MAX_ITEMS))

@@ -3,13 +3,16 @@
 import io
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 
+import yaml
 from dotenv.parser import parse_stream
 
 from hatstand.errors import NotReady
 from hatstand.profiles import memory, models, skills, workspaces
-from hatstand.profiles.loading import ENV, read_files
+from hatstand.profiles.loading import CONFIG, ENV, read_files
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.providers import BUILTINS
 from hatstand.profiles.store import NAME, ProfileStore
 
 
@@ -22,12 +25,39 @@ def warnings(profile: Profile) -> list[str]:
             models.resolve_fallback(profile, fallback)
         except NotReady as problem:
             found.append(f"The fallback {fallback.id or 'model'} is skipped. {problem.message}")
-    for line in parse_stream(io.StringIO(read_files(profile.folder).env)):
+    files = read_files(profile.folder)
+    if not any(error.field == CONFIG for error in profile.errors):
+        with suppress(yaml.YAMLError):  # It may have been broken since it was read.
+            found += _repeated_keys(yaml.compose(files.config, yaml.CSafeLoader))
+    found += _unpriced(profile)
+    for line in parse_stream(io.StringIO(files.env)):
         if line.error:
             text = line.original.string
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             found.append(f"Line {number} of {ENV} is skipped. Write it as NAME=value.")
     return [profile.mask(warning) for warning in found]
+
+
+def _repeated_keys(node: yaml.Node | None, depth: int = 3) -> Iterator[str]:
+    """YAML keeps the last without a word, so a block pasted at the end undoes an earlier one."""
+    lines: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) and depth else ():
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in lines and name != "<<":
+            yield f"{CONFIG} sets {name} at line {lines[name]} and again at {line}. The last wins."
+        lines[name] = line
+        yield from _repeated_keys(value, depth - 1)
+
+
+def _unpriced(profile: Profile) -> Iterator[str]:
+    """No price list covers a server of one's own."""
+    if profile.budget.daily_usd is None:
+        return
+    fallbacks = [(each.model, each.provider) for each in models.fallbacks(profile)]
+    for model, provider in dict.fromkeys([models.choose_model(profile), *fallbacks]):
+        is_own = provider and not (provider in BUILTINS and BUILTINS[provider].needs_key)
+        if model and is_own and not profile.price_of(model, provider):
+            yield f"The daily budget in dollars may not count {model}. Give it a price."
 
 
 def advice(profile: Profile) -> Iterator[str]:

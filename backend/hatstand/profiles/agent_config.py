@@ -1,5 +1,6 @@
 """The parts of config.yaml that say which agent runs, and what it may do."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -63,14 +64,15 @@ def read_mcp_servers(config: Section) -> tuple[McpServer, ...]:
 
 
 def _mcp_server(name: str, section: Section) -> McpServer:
-    command, url = section.text("command"), section.text("url")
+    words, url = _program(section), section.text("url")
+    command = words[0] if words else None
     if not command and not origin(url):
         section.refuse(["url"], "must be an http or https URL, unless a command is given")
     return McpServer(
         name=name,
         enabled=section.flag("enabled", True),
         command=command,
-        args=section.command("args"),
+        args=(*words[1:], *section.command("args")),
         env=section.mapping("env"),
         url=None if command else url,
         headers=section.mapping("headers"),
@@ -78,6 +80,12 @@ def _mcp_server(name: str, section: Section) -> McpServer:
         tool_approval=read_approval(section),
         problem=section.problem.message if section.problem else None,
     )
+
+
+def _program(section: Section) -> tuple[str, ...]:
+    """A path, which may have spaces in it, or a whole command line as a README gives it."""
+    path = section.apart().text("command")
+    return (path,) if path and os.path.exists(path) else section.command("command")  # noqa: PTH110
 
 
 def read_approval(section: Section) -> Literal["ask", "auto"]:
@@ -94,7 +102,7 @@ def read_effort(config: Section) -> str | None:
 
 def read_toolsets(config: Section, warnings: list[str]) -> frozenset[str]:
     def known(names: tuple[str, ...]) -> set[str]:
-        wanted = {normalise(name) for name in names if name}
+        wanted = {normalise(name) for name in names}
         servers = {normalise(name) for name in config.section("mcp_servers").data}
         servers |= {f"mcp-{name}" for name in servers}
         unknown = sorted(wanted - {*TOOLSETS, *_EVERY_TOOLSET, *servers, "none"})
@@ -104,7 +112,7 @@ def read_toolsets(config: Section, warnings: list[str]) -> frozenset[str]:
 
     platforms = config.section("platform_toolsets")
     section, key = (config, "toolsets") if platforms.raw("cli") is None else (platforms, "cli")
-    chosen = set(TOOLSETS) if section.raw(key) is None else known(section.texts(key))
-    if "none" not in map(normalise, section.texts(key)):
+    chosen = set(TOOLSETS) if section.raw(key) is None else known(section.names(key))
+    if "none" not in map(normalise, section.names(key)):
         chosen.add("mcp")  # Each MCP server has its own switch, so a list need not repeat them.
-    return frozenset(chosen - known(config.section("agent").texts("disabled_toolsets")))
+    return frozenset(chosen - known(config.section("agent").names("disabled_toolsets")))

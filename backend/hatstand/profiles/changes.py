@@ -12,7 +12,8 @@ from hatstand.profiles.models import default_provider
 from hatstand.profiles.secrets import is_literal_secret, map_text, reveal
 
 SINGLE = ("enabled", "hue", "tool_approval", "timezone", "request_timeout", "inherit_env")
-GROUPS = ("budget", "git", "sandbox", "mcp_servers")  # Only the members given are changed.
+# Only the members given are changed. Those of a named group are named by the user.
+GROUPS, NAMED_GROUPS = ("budget", "git", "sandbox"), ("mcp_servers", "prices")
 FALLBACK_KEYS = ("fallback_providers", "fallback_model")
 
 
@@ -44,17 +45,21 @@ def written_fallbacks(draft: Draft) -> list[dict[str, Any]]:
 
 
 def _change_settings(draft: Draft, changes: Mapping[str, Any]) -> None:
-    draft.set({(name,): changes[name] for name in SINGLE if name in changes})
-    for group in GROUPS:
-        if group in changes and changes[group] is None:
-            draft.set({(group,): None})
-        for name, value in (changes.get(group) or {}).items():
-            _set_guarding_keys(draft, (group, name), _unset_if_empty(value), draft.at(group, name))
+    for name in filter(changes.__contains__, SINGLE):
+        draft.put((), (name,), changes[name])
+    for group in filter(changes.__contains__, GROUPS + NAMED_GROUPS):
+        if changes[group] is None:
+            draft.put((), (group,), None)
+        parent = draft.spelled(group)
+        for name, value in (changes[group] or {}).items():
+            setting = parent, draft.spelled(name, parent) if group in GROUPS else name
+            _set_guarding_keys(draft, setting, _unset_if_empty(value), draft.at(*setting))
     if "runtime" in changes:
         _set_guarding_keys(draft, ("runtime",), changes["runtime"], draft.at("runtime"))
     if "fallbacks" in changes and (changes["fallbacks"] or []) != written_fallbacks(draft):
-        _set_guarding_keys(draft, FALLBACK_KEYS[:1], changes["fallbacks"], written_fallbacks(draft))
-        draft.set({FALLBACK_KEYS[1:]: None})
+        listed = (draft.spelled(FALLBACK_KEYS[0]),)
+        _set_guarding_keys(draft, listed, changes["fallbacks"], written_fallbacks(draft))
+        draft.put((), FALLBACK_KEYS[1:], None)
     if "workspace" in changes:
         draft.put((), ("workspace", "default_workspace"), changes["workspace"])
     if "reasoning_effort" in changes:

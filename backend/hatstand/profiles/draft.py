@@ -36,6 +36,10 @@ class Draft:
             value = value.get(key) if isinstance(value, dict) else None
         return None if is_unset(value) else value
 
+    def spelled(self, key: str, *parent: str) -> str:
+        """The spelling in force, since a second one would hide it and could never unset it."""
+        return next((each for each in spellings([key]) if self.at(*parent, each) is not None), key)
+
     def set(self, edits: Edits) -> None:
         if edits:
             self.become(replace(self.files, config=edit_config(self.files.config, edits)))

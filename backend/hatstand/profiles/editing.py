@@ -72,7 +72,7 @@ def cloned_draft(store: ProfileStore, source: str, name: str, *, keys: bool) -> 
             for variable in sorted(original.profile.variables.keys() - draft.profile.variables)
             if variable in used or variable.endswith("_BASE_URL")
         ]
-        draft.set({("inherit_env",): [*draft.written.texts("inherit_env"), *needed] or None})
+        draft.put((), ("inherit_env",), [*draft.written.names("inherit_env"), *needed] or None)
     else:
         _remove_keys(draft, original.profile)
     return draft
@@ -86,8 +86,12 @@ def install(store: ProfileStore, draft: Draft, copies: Sequence[Path] = ()) -> N
         save_files(folder, Files(), draft.files)
         for path in copies:
             if path.is_dir():
-                left_out = shutil.ignore_patterns(".trash")
-                shutil.copytree(path, folder / path.name, symlinks=True, ignore=left_out)
+                shutil.copytree(
+                    path,
+                    folder / path.name,
+                    symlinks=path.name == "skills",  # A linked note would be written by both.
+                    ignore=shutil.ignore_patterns(".trash"),
+                )
             elif path.is_file():
                 shutil.copy(path, folder)
         with store.editing:
@@ -128,9 +132,8 @@ def _remove_keys(draft: Draft, original: Profile) -> None:
         value = original.variables.get(name, "")
         return not (name in named or looks_secret(name) or original.mask(value) != value)
 
-    draft.set(
-        {("inherit_env",): [*filter(is_harmless, draft.written.texts("inherit_env"))] or None}
-    )
+    inherited = [*filter(is_harmless, draft.written.names("inherit_env"))]
+    draft.put((), ("inherit_env",), inherited or None)
     # Only what the settings need: any other line of .env, even a comment, could be a key.
     kept = {
         name: value

@@ -67,7 +67,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         problems.append(problem)
 
     offered = {name: value for name, value in shell.items() if value and name != "HATSTAND_TOKEN"}
-    names = Section(data, None, "", problems).texts("inherit_env")
+    names = Section(data, None, "", problems).names("inherit_env")
     listed = {name: offered[name] for name in names if name in offered}
     inherited = offered if folder.name == DEFAULT else listed
     try:
@@ -107,6 +107,7 @@ def build_profile(folder: Path, files: Files, shell: Mapping[str, str]) -> Profi
         sandbox=agent_config.read_sandbox(config, folder, warnings),
         mcp_servers=agent_config.read_mcp_servers(config),
         budget=Budget(budget.whole_number("daily_tokens"), budget.number("daily_usd")),
+        prices=model_config.read_prices(config),
         timezone=_timezone(config),
         git_name=git.text("name"),
         git_email=git.text("email"),

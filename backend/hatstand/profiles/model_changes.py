@@ -62,16 +62,19 @@ def save_key(draft: Draft, key: str | None, provider: str | None = None) -> None
         raise Invalid("A key is one line of plain characters. Paste it again.", "api_key")
     provider = provider or models.default_provider(draft.profile) or _guess(draft, key)
     places = _places(draft, provider)
-    if variable := _variable_in_force(draft, provider, places):
+    variable = _variable_in_force(draft, provider, places)
+    if variable in _read_elsewhere(draft, provider):
+        variable = None
+    if variable:
         draft.set_variables({variable: key})
     if not key:
         for place in places:
             _put(draft, place, ("api_key",), None)
             _put(draft, place, KEY_ENV_KEYS, None)
     elif not variable:
-        literal = [place for place in places if _first(draft, place, ("api_key",))]
+        keyed = [place for place in places if _first(draft, place, ("api_key", *KEY_ENV_KEYS))]
         reference = draft.keep_in_env(key, (provider or "model").removeprefix("custom:"), "api_key")
-        _put(draft, (literal or places)[0], ("api_key",), reference)
+        _put(draft, (keyed or places)[0], ("api_key",), reference)
 
 
 def inherit_key(draft: Draft, name: str) -> None:
@@ -81,7 +84,7 @@ def inherit_key(draft: Draft, name: str) -> None:
     builtin = next(each for each in BUILTINS.values() if name in each.key_variables)
     # A key that the shell pairs with a gateway must not go to the vendor instead.
     names = [name, *filter(draft.shell.get, [builtin.url_variable])]
-    draft.set({("inherit_env",): [*dict.fromkeys([*draft.written.texts("inherit_env"), *names])]})
+    draft.put((), ("inherit_env",), [*dict.fromkeys([*draft.written.names("inherit_env"), *names])])
     draft.set_variables({name: None})
     for place in _places(draft, builtin.id):
         _put(draft, place, ("api_key",), None)
@@ -94,8 +97,8 @@ def change_endpoint(draft: Draft, name: str, changes: Mapping[str, Any] | None) 
     provider = name if name in BUILTINS or name.startswith("custom:") else f"custom:{name}"
     place = _listed_place(draft, provider)
     if changes is None:
-        builtin = BUILTINS.get(provider)
-        draft.set_variables(dict.fromkeys(builtin.key_variables if builtin else ()))
+        usual = BUILTINS[provider].key_variables if provider in BUILTINS else ()
+        draft.set_variables(dict.fromkeys({*usual} - _read_elsewhere(draft, provider)))
         _replace_listed(draft, place, None)
         return
     for field, keys in (("base_url", URL_KEYS), ("api_mode", MODE_KEYS)):
@@ -232,6 +235,19 @@ def _put_for_provider(
         _put_beside_model(draft, keys, None)
     for place in places if value is None else (in_use or places)[:1]:
         _put(draft, place, keys, value)
+
+
+def _read_elsewhere(draft: Draft, provider: str | None) -> set[str | None]:
+    """The variables whose value goes to another server than this provider's."""
+    connections = {}
+    for each in models.providers_in_use(draft.profile):
+        with suppress(NotReady):
+            connections[each] = models.connect(draft.profile, each)
+    own = connections.pop(provider or "", None)
+    here = own and providers.origin(own.base_url)
+    return {
+        each.key_source for each in connections.values() if providers.origin(each.base_url) != here
+    }
 
 
 def _variable_in_force(draft: Draft, provider: str | None, places: list[Setting]) -> str | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hatstand.profiles.profile import ModelSettings, ProviderSettings
+from hatstand.profiles.profile import ModelSettings, Price, ProviderSettings
 from hatstand.profiles.providers import BUILTINS, normalise
 from hatstand.profiles.section import Section
 from hatstand.profiles.variables import REFERENCE
@@ -52,6 +52,18 @@ def read_providers(
         if settings.names and settings.names[0] not in taken:
             entries.setdefault(f"custom:{settings.names[0]}", settings)
     return entries, builtins
+
+
+def read_prices(config: Section) -> dict[str, Price]:
+    listed, prices = config.section("prices"), {}
+    for name in filter(listed.raw, listed.data):
+        section = listed.section(name)
+        given, written = section.number("input"), section.number("output")
+        if given is None or written is None:
+            listed.refuse([name], "needs `input` and `output`, in US dollars for a million tokens")
+        else:
+            prices[name] = Price(given, written, section.number("cached_input"))
+    return prices
 
 
 def _model(section: Section, id_keys: tuple[str, ...]) -> ModelSettings:

@@ -113,7 +113,8 @@ def keyed_builtins(profile: Profile) -> list[str]:
 def providers_in_use(profile: Profile) -> list[str]:
     """The default provider, then every other that this profile has settings or a key for."""
     named = [default_provider(profile), *profile.entries, *profile.builtin_settings]
-    return list(dict.fromkeys(filter(None, [*named, *keyed_builtins(profile)])))
+    keyed = [each for each in keyed_builtins(profile) if not _is_borrowed(profile, BUILTINS[each])]
+    return list(dict.fromkeys(filter(None, [*named, *keyed])))
 
 
 def listed_settings(profile: Profile, provider: str) -> ProviderSettings | None:
@@ -130,6 +131,17 @@ def _has_key(profile: Profile, builtin: Builtin) -> bool:
     if added and (added.api_key or added.key_env):
         return not added.problem and bool(added.api_key or added.key_env in profile.variables)
     return any(name in profile.variables for name in builtin.key_variables)
+
+
+def _is_borrowed(profile: Profile, builtin: Builtin) -> bool:
+    """A gateway's key is often kept in OPENAI_API_KEY. It must not go to OpenAI unasked."""
+    name = next(filter(profile.variables.__contains__, builtin.key_variables), None)
+    own = providers.origin(profile.variables.get(builtin.url_variable) or builtin.base_url)
+    return name is not None and any(
+        name in (each.key_env, each.key_variable)
+        and providers.origin(each.base_url) not in (None, own)
+        for each in profile.endpoints()
+    )
 
 
 def _listed_default(profile: Profile, provider: str) -> str | None:

@@ -48,7 +48,7 @@ class Overview:
 
 def overview(draft: Draft) -> Overview:
     profile = draft.profile
-    disabled = draft.written.section("agent").texts("disabled_toolsets")
+    disabled = draft.written.section("agent").names("disabled_toolsets")
     return Overview(
         folder=str(profile.folder),
         settings=hide(_settings(draft), profile),
@@ -108,7 +108,7 @@ def _settings(draft: Draft) -> dict[str, Any]:
         "workspace": written.text("workspace", "default_workspace"),
         "runtime": draft.at("runtime"),
         "tool_approval": profile.tool_approval,
-        "disabled_toolsets": written.section("agent").texts("disabled_toolsets"),
+        "disabled_toolsets": written.section("agent").names("disabled_toolsets"),
         "sandbox": {
             "network": profile.sandbox.network,
             **{key: sandbox.texts(key) for key in ("read_only", "writable", "path")},
@@ -116,7 +116,8 @@ def _settings(draft: Draft) -> dict[str, Any]:
         },
         "mcp_servers": written.section("mcp_servers").data,
         "budget": vars(profile.budget),
+        "prices": {name: vars(price) for name, price in profile.prices.items()},
         "timezone": written.text("timezone"),
         "git": {key: written.section("git").text(key) for key in ("name", "email")},
-        "inherit_env": written.texts("inherit_env"),
+        "inherit_env": written.names("inherit_env"),
     }

@@ -90,6 +90,15 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens. Without a price of their own, cached ones cost `input`."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+
+
+@dataclass(frozen=True)
 class Workspace:
     """A default workspace, and the setting it came from (`profile` for the profile's own)."""
 
@@ -131,6 +140,7 @@ class Profile:
     sandbox: Sandbox
     mcp_servers: tuple[McpServer, ...]
     budget: Budget
+    prices: Mapping[str, Price]  # By model id as written, or by provider id.
     timezone: ZoneInfo
     git_name: str | None
     git_email: str | None
@@ -142,6 +152,10 @@ class Profile:
     def endpoints(self) -> list[ProviderSettings]:
         beside_models = [model.endpoint for model in (self.model, *self.fallback_models)]
         return [*beside_models, *self.entries.values(), *self.builtin_settings.values()]
+
+    def price_of(self, model: str | None, provider: str | None) -> Price | None:
+        """The one under `prices`: the model's, else its provider's."""
+        return self.prices.get(model or "") or self.prices.get(provider or "")
 
     def mask(self, text: str) -> str:
         return mask(text, self.secrets)

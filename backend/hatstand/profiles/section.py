@@ -116,6 +116,11 @@ class Section:
         items = value if isinstance(value, list) else [value]
         return tuple(self._text(item, keys) for item in items if item is not None)
 
+    def names(self, key: str) -> tuple[str, ...]:
+        """The same, for names, which may also stand in one line with commas between them."""
+        written = (name.strip() for text in self.texts(key) for name in text.split(","))
+        return tuple(filter(None, written))
+
     def command(self, key: str) -> tuple[str, ...]:
         """A list of arguments, or a line that is split as a shell would."""
         value = self.raw(key)
