@@ -79,14 +79,14 @@ class Application:
     """Chat answers at once. The other routes, a tenth of start-up, load behind it."""
 
     def __init__(self, services: Services, reach: Reach) -> None:
-        self._services, self._reach = services, reach
+        self._services, self.reach = services, reach
         self._chat = create_app(services, reach, CHAT_ROUTES)
         self._whole: Flask | None = None
         self._loading = threading.Lock()
 
     def whole(self) -> Flask:
         with self._loading:
-            self._whole = self._whole or create_app(self._services, self._reach)
+            self._whole = self._whole or create_app(self._services, self.reach)
         return self._whole
 
     def __call__(self, environ: Any, start_response: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Runs the application under uvicorn, and pumps the bodies that routes hand off."""
+"""Runs the application under uvicorn, sends static files, and pumps handed-off bodies."""
 
 import asyncio
 import gc
@@ -11,10 +11,13 @@ from typing import Any
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
+from werkzeug.http import parse_accept_header
 
 from hatstand.api.context import HAND_OFF, Body
+from hatstand.api.guards import name_in
 from hatstand.app import Application
 from hatstand.services import Services
+from hatstand.static import frontend
 
 REQUEST_THREADS = 32
 # A request thread gives up the interpreter at each database row, and by default waits 5 ms to
@@ -27,8 +30,11 @@ class Bridge:
 
     def __init__(self, app: Application) -> None:
         self._wsgi = WSGIMiddleware(app, workers=REQUEST_THREADS)
+        self._reach = app.reach
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        if scope["path"].startswith("/static/") and await self._send_file(scope, send):
+            return
         handed_off: list[Body] = []
         scope[HAND_OFF] = handed_off
 
@@ -46,6 +52,20 @@ class Bridge:
                 while (await receive())["type"] != "http.disconnect":
                     pass
                 pump.cancel()
+
+    async def _send_file(self, scope: Any, send: Any) -> bool:
+        """A first visit asks for dozens at once, and Flask would add a quarter to its time."""
+        asked = {name: value.decode("latin-1") for name, value in scope["headers"]}
+        file = frontend().by_address.get(scope["path"])
+        is_allowed = self._reach.allows_host(name_in(asked.get(b"host", "")))
+        if not (file and is_allowed and scope["method"] in ("GET", "HEAD")):
+            return False
+        encodings = parse_accept_header(asked.get(b"accept-encoding"))
+        headers, body = file.reply(compressed=bool(encodings["gzip"]))
+        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": 200, "headers": encoded})
+        await send({"type": "http.response.body", "body": body})
+        return True
 
 
 async def _pump(body: Body, send: Any) -> None:
@@ -81,7 +101,8 @@ class Server(uvicorn.Server):
 
     def _warm_up(self) -> None:
         self._services.warm_up()
-        asyncio.get_running_loop().run_in_executor(None, self._app.whole)
+        for load in (frontend, self._app.whole):
+            asyncio.get_running_loop().run_in_executor(None, load)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # First, because uvicorn waits for open streams, and re-raises the signal when it is done.

@@ -64,3 +64,15 @@ def test_the_document_carries_the_hue_and_a_strict_policy(work):
     prefix = re.search(r"/static/\w+/", page.text)[0]
     for path in (f"{prefix}..%2Findex.html", f"{prefix}__init__.py", "/static/old/src/main.js"):
         assert requests.get(work.server.url + path, timeout=30).status_code == 404
+
+
+def test_static_files_are_sent_whole_to_any_client_of_an_allowed_host(work):
+    page = requests.get(f"{work.server.url}/p/{work.name}/s/1", timeout=30).text
+    url = work.server.url + re.search(r"/static/\w+/src/chat/page.js", page)[0]
+    packed, plain, refused = (
+        requests.get(url, headers=headers, timeout=30)
+        for headers in ({}, {"Accept-Encoding": "gzip;q=0"}, {"Host": "elsewhere.example"})
+    )
+    assert packed.headers["Content-Encoding"] == "gzip" and "Content-Encoding" not in plain.headers
+    assert packed.content == plain.content and "immutable" in plain.headers["Cache-Control"]
+    assert requests.head(url, timeout=30).ok and refused.status_code == 403

@@ -28,7 +28,7 @@ class Reach:
     @classmethod
     def of(cls, bound_to: str, hosts: Iterable[str], origins: Iterable[str]) -> "Reach":
         """Read names as people type them: in any case, with a scheme, port or trailing slash."""
-        names = tuple(_name_in(host.split("://")[-1]) for host in hosts)
+        names = tuple(name_in(host.split("://")[-1]) for host in hosts)
         return cls(bound_to.lower(), names, tuple(each.lower().rstrip("/") for each in origins))
 
     def allows_host(self, name: str) -> bool:
@@ -45,7 +45,7 @@ class Reach:
         if authority == host or origin in self.origins:
             return True
         # A proxy that forwards the host's name without its port.
-        return scheme == "https" and _name_in(authority) == host and host in self.hosts
+        return scheme == "https" and name_in(authority) == host and host in self.hosts
 
 
 def install(app: Flask, reach: Reach) -> None:
@@ -86,7 +86,7 @@ def whole_body() -> bytes:
     return body
 
 
-def _name_in(authority: str) -> str:
+def name_in(authority: str) -> str:
     try:
         return urlsplit(f"//{authority}").hostname or ""
     except ValueError:
@@ -95,7 +95,7 @@ def _name_in(authority: str) -> str:
 
 def _check_source(reach: Reach) -> None:
     host = request.headers.get("Host", "").lower()
-    if not reach.allows_host(name := _name_in(host)):
+    if not reach.allows_host(name := name_in(host)):
         raise Forbidden(
             f"Hatstand does not answer to the host {host!r}. "
             f"To allow it, start the server with --allowed-host {name}."
