@@ -11,6 +11,7 @@ from tests.bench.measure import median, row, timed_row
 from tests.support.client import Client
 
 ONE_SECOND_TURN = "[tokens=50] [gap=20]"
+ABSENT = '"and the a to in"'
 
 
 def run(server):
@@ -37,6 +38,7 @@ def run(server):
     timed_row("Search, rare word", median(search(manifest["rare_word"])), floor)
     timed_row("Search, common word", median(search(manifest["common_word"])), floor)
     timed_row("Search, one letter, in one profile", median(search("d", "profile")), floor)
+    timed_row("Search, a phrase of common words that is nowhere", median(search(ABSENT), 5), floor)
     timed_row("Newest 30 of 2,000 messages", median(lambda: api.get(f"{long}/messages")), floor)
     timed_row("Create a session", median(api.new_session), floor)
     first_token = measure.best_median(lambda: to_first_token(api, api.new_session(title="t")), 20)

@@ -20,7 +20,7 @@ window.painted = (isThere) => new Promise((resolve) => {
   requestAnimationFrame(check);
 });
 window.shown = (id) => painted(() => document.querySelector(`[data-testid=${id}]`));
-window.firstShown = Object.fromEntries(["session-row", "task-card"].map((id) => [id, shown(id)]));
+window.firstShown = Object.fromEntries(["session-row", "message", "task-card"].map((id) => [id, shown(id)]));
 """
 TRANSFERRED = """
 return [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
@@ -71,7 +71,9 @@ def run(server):
         switching(tab, itertools.cycle(["p1", "p2"]))
         for what, answer in long_answers().items():
             streaming(tab, api, what, answer)
-        tab.open(api, f"/s/{server.manifest['long_id']}")
+        long = f"/s/{server.manifest['long_id']}"
+        opened = best_median(lambda: load(tab, api, long, "message"), 5)
+        timed_row("Page load to a session of 2,000 messages", opened)
         scrolling(tab, "2,000 messages", MESSAGE, -600)
         tab.click_on("[data-testid=scope-toggle]")
         if server.manifest["sessions"] <= 10_000:
