@@ -2,9 +2,14 @@
 
 const DAY_MS = 86_400_000;
 
+/** @type {Intl.NumberFormat | undefined} */
+let compactFormat;
+
 /** @param {number} count */
-export const compactNumber = (count) =>
-  count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+export function compactNumber(count) {
+  compactFormat ??= new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+  return compactFormat.format(count);
+}
 
 /**
  * @param {number} count

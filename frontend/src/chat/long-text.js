@@ -1,4 +1,4 @@
-import { html, nothing } from "lit-html";
+import { html } from "lit-html";
 import { compactNumber } from "../format.js";
 import { button } from "../ui/button.js";
 import { component } from "../ui/component.js";
@@ -15,11 +15,9 @@ export const longText = component((refresh) => {
   }
 
   return (/** @type {string} */ text) => {
+    if (text.length <= shown) return text;
     const label = `Show more (${compactNumber(text.length - shown)} characters left)`;
     const more = button({ label, small: true, onClick: showMore });
-    return [
-      text.slice(0, shown),
-      text.length > shown ? html`<span class="show-more">${more}</span>` : nothing,
-    ];
+    return html`${text.slice(0, shown)}<span class="show-more">${more}</span>`;
   };
 });

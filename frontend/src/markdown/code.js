@@ -15,12 +15,15 @@ const CHARACTERS_PER_MS_OF_REST = 100;
 let worker;
 let painting = Promise.resolve();
 
+/** @type {((chunks: string[]) => void)[]} The worker answers in the order it was asked. */
+const waiting = [];
+
 /** @type {(code: string, language: string) => Promise<string[]>} */
 function highlight(code, language) {
   worker ??= new Worker(new URL("highlighter.js", import.meta.url), { type: "module" });
-  const { port1, port2 } = new MessageChannel();
-  worker.postMessage({ code, language: language.toLowerCase() }, [port2]);
-  return new Promise((resolve) => (port1.onmessage = ({ data }) => resolve(data)));
+  worker.onmessage ??= ({ data }) => waiting.shift()?.(data);
+  worker.postMessage({ code, language: language.toLowerCase() });
+  return new Promise((resolve) => waiting.push(resolve));
 }
 
 /** Blocks take turns, one chunk a frame, so that colouring a long answer is never one long task. */

@@ -20,6 +20,8 @@ async function highlight(code, name) {
   return runsOf(value).map((runs) => JSON.stringify(runs));
 }
 
-addEventListener("message", async ({ data: { code, language }, ports: [reply] }) => {
-  reply.postMessage(await highlight(code, language).catch(() => []));
+let turn = Promise.resolve();
+
+addEventListener("message", ({ data: { code, language } }) => {
+  turn = turn.then(async () => postMessage(await highlight(code, language).catch(() => [])));
 });

@@ -46,7 +46,7 @@ export function sessionRow(session, selection) {
     ]);
 
   return html`<div
-    class="session-row ${isOpen && !selection.active ? "open" : ""}"
+    class="session-row ${(selection.active ? selection.has(id) : isOpen) ? "marked" : ""}"
     data-testid="session-row"
     data-id=${id}
   >
@@ -67,13 +67,11 @@ export function sessionRow(session, selection) {
               >${content}</a
             >
             <button
-              class="button ghost icon-only small"
+              class="button ghost icon-only small session-actions"
               aria-label="Actions for ${title}"
               aria-haspopup="menu"
               @click=${openActions}
-            >
-              ${icon("ellipsis")}
-            </button>`
+            ></button>`
     }
   </div>`;
 }
