@@ -11,13 +11,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from hatstand.errors import Conflict, Forbidden, Invalid, NotFound
 from hatstand.workspace.boundary import Boundary
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from hatstand.workspace.patterns import Patterns
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -119,7 +117,7 @@ def entries(boundary: Boundary, path: str) -> list[tuple[bool, str]]:
 def walk(boundary: Boundary, path: str) -> Iterator[tuple[str, int]]:
     """Each file below `path` that git would not ignore, with its folder's open descriptor."""
     start = boundary.locate(path)
-    rules: list[tuple[str, GitIgnoreSpec]] = []
+    rules: list[tuple[str, Patterns]] = []
     with explained(path):
         for outer in reversed(
             [each for each in start.parents if each.is_relative_to(boundary.root)]
@@ -141,22 +139,18 @@ def walk(boundary: Boundary, path: str) -> Iterator[tuple[str, int]]:
                         yield prefix + name, folder
 
 
-def _is_walked(boundary: Boundary, rules: list[tuple[str, "GitIgnoreSpec"]], name: str) -> bool:
+def _is_walked(boundary: Boundary, rules: list[tuple[str, Patterns]], name: str) -> bool:
     if not boundary.allows(name):
         return False
-    for prefix, spec in reversed(rules):
-        if (ignored := spec.check_file(name.removeprefix(prefix)).include) is not None:
+    for prefix, patterns in reversed(rules):
+        if (ignored := patterns.match(name.removeprefix(prefix))) is not None:
             return not ignored
     return True
 
 
-def _rules_in(folder: int, prefix: str) -> list[tuple[str, "GitIgnoreSpec"]]:
-    from pathspec import GitIgnoreSpec
-
+def _rules_in(folder: int, prefix: str) -> list[tuple[str, Patterns]]:
     lines = (as_text(read_in(folder, ".gitignore", 2**18)) or "").splitlines()
-    with suppress(ValueError):
-        return [(prefix, GitIgnoreSpec.from_lines(lines))]
-    return []
+    return [(prefix, Patterns(lines))] if lines else []
 
 
 def _is_folder(boundary: Boundary, prefix: str, entry: os.DirEntry[str]) -> bool:

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import regex
-from pathspec import GitIgnoreSpec
 
 from hatstand.errors import Invalid
 from hatstand.runtimes.builtin.tools.tool import Action, Bench, Result, tool
 from hatstand.workspace import files
 from hatstand.workspace.boundary import Boundary
+from hatstand.workspace.patterns import Patterns
 
 MAX_PATHS = 500
 MAX_MATCHES = 200
@@ -78,13 +78,12 @@ def search(bench: Bench, arguments: Search) -> Action:
 
 def _matching(boundary: Boundary, path: str, glob: str) -> Iterator[tuple[str | None, int]]:
     """The name is None for a file that does not match, so that a long walk can be stopped."""
-    try:
-        wanted = GitIgnoreSpec.from_lines([glob.removeprefix("./")]) if glob else None
-    except ValueError:
-        raise Invalid(f"{glob} is not a valid glob.") from None
+    wanted = Patterns([glob.removeprefix("./")])
+    if glob and not wanted:
+        raise Invalid(f"{glob} is not a valid glob.")
     start = f"{boundary.name_of(boundary.locate(path))}/"
     for name, folder in files.walk(boundary, path):
-        matches = not wanted or any(map(wanted.match_file, {name, name.removeprefix(start)}))
+        matches = not glob or wanted.match(name) or wanted.match(name.removeprefix(start))
         yield name if matches else None, folder
 
 

@@ -1,0 +1,39 @@
+"""Patterns as `.gitignore` writes them, quick enough to ask about every file of a large tree."""
+
+import functools
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_NOT_LITERAL = re.compile(r"\[.*\]|[][*?/!\\\s]")
+
+
+class Patterns:
+    """A line that is no pattern matches nothing, as in git."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        # Each with text that any path it matches must contain, which rules most out at a glance.
+        self._lines: list[tuple[str, str]] = []
+        for line in lines:
+            with suppress(ValueError, re.error):
+                if any(each.include is not None for each in _spec((line,)).patterns):
+                    self._lines.append((max(_NOT_LITERAL.split(line), key=len), line))
+
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
+    def match(self, path: str) -> bool | None:
+        """False if a `!` line takes the path back, and None if no line is about it."""
+        likely = tuple([line for literal, line in self._lines if literal in path])
+        return _spec(likely).check_file(path).include if likely else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _spec(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines)
