@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from hatstand.errors import HatstandError, StorageFailed
 from hatstand.profiles.store import ProfileStore
@@ -107,8 +108,10 @@ class Executor:
         return live.stopped_as or Outcome("completed")
 
     async def _answer(self, live: Live) -> None:
+        # Read here, or every worker thread would come to hold a connection.
+        state = sessions.runtime_state(self._ledger.db.read(), live.session.id, live.run.profile)
         try:
-            turn = live.turn = await asyncio.to_thread(self._turn, live)
+            turn = live.turn = await asyncio.to_thread(self._turn, live, state)
             runtime = self._runtimes.of(turn.profile)
             runtime.check(turn.profile, turn.model, turn.provider)
         except HatstandError as error:
@@ -120,7 +123,7 @@ class Executor:
         host.check_budget()
         await runtime.run(turn, host)
 
-    def _turn(self, live: Live) -> Turn:
+    def _turn(self, live: Live, state: Mapping[str, Any]) -> Turn:
         session, run = live.session, live.run
         profile = self._runtimes.usable_profile(run.profile)
         equipment = [hook.equip(session, run) for hook in self._hooks]
@@ -136,7 +139,7 @@ class Executor:
             mode=session.mode,
             tools=tuple(tool for each in equipment for tool in each.tools),
             repository=next((each.repository for each in equipment if each.repository), None),
-            state=sessions.runtime_state(self._ledger.db.read(), session.id, profile.name),
+            state=state,
         )
 
     def _failure(self, error: Exception) -> Outcome:

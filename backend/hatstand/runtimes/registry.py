@@ -48,7 +48,9 @@ class Runtimes:
         return workspace_problem(profile)
 
     async def prepare(self) -> None:
-        profiles = self.profiles.list()
+        """First for the profile last used, which is the likeliest to get the first message."""
+        last = self.profiles.remembered
+        profiles = sorted(self.profiles.list(), key=lambda each: each.name != last)
         for runtime in self._all():
             await runtime.prepare([each for each in profiles if self.of(each) is runtime])
 

@@ -77,7 +77,7 @@ class Turns(RunHooks):
             self._desk.update(tx, task, run_id=run.id, signal=None, turn_started=False, hold=hold)
 
     def equip(self, session: Session, run: Run) -> Equipment:
-        if (task := store.find(self._desk.db.read(), session.task_id)) is None:
+        if not (task := session.task_id and store.find(self._desk.db.read(), session.task_id)):
             return Equipment()
         self._folders.ensure(task.id)
         repository = Path(task.repository) if task.repository else None

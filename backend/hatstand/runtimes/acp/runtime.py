@@ -1,7 +1,6 @@
 """The runtime of profiles whose agent is an external program."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from hatstand.events.bus import EventBus
 from hatstand.profiles import models
 from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
+from hatstand.runtimes import libraries
 from hatstand.runtimes.acp import knowledge, launch
 from hatstand.runtimes.acp.controls import plan_mode_among
 from hatstand.runtimes.acp.limits import read_limits
@@ -135,7 +135,7 @@ class AcpRuntime:
 
     async def _drive(self) -> "Driver":
         if self._driver is None:
-            module = await asyncio.to_thread(importlib.import_module, f"{__package__}.driver")
+            module = await libraries.load(f"{__package__}.driver")
             self._driver = self._driver or module.Driver(
                 self._shell, self._limits, self._loop, self._bus
             )

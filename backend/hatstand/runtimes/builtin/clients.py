@@ -1,7 +1,6 @@
 """Provider clients, never shared between profiles. The only module that imports a vendor's SDK."""
 
 import asyncio
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
@@ -13,6 +12,7 @@ from pydantic_ai.settings import ModelSettings
 
 from hatstand.profiles.models import Endpoint
 from hatstand.profiles.profile import Profile
+from hatstand.runtimes import libraries
 from hatstand.runtimes.builtin import prices
 from hatstand.runtimes.builtin.network import CONNECT_SECONDS, http_client
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 # Given no key at all, an SDK looks for one in the server's environment and on its disk.
 NO_KEY = "no-key"
-_importing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Clients:
 
 
 def _build(profile: Profile, endpoint: Endpoint, pools: dict[str, httpx2.AsyncClient]) -> Client:
-    with _importing:
+    with libraries.loading():
         if endpoint.base_url not in pools:
             pools[endpoint.base_url] = http_client(endpoint.base_url)
         options = {

@@ -1,13 +1,13 @@
 """Each profile's MCP servers: started when a turn needs them, and stopped when idle."""
 
 import asyncio
-import importlib
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from hatstand.events.bus import EventBus
 from hatstand.profiles.profile import McpServer, Profile
+from hatstand.runtimes import libraries
 
 if TYPE_CHECKING:
     from hatstand.runtimes.builtin.mcp_link import Link
@@ -58,8 +58,7 @@ class McpServers:
     async def connect(self, profile: Profile, server: McpServer, *, insist: bool = False) -> "Link":
         """The server's link, once it is connected or has failed."""
         if self._make_link is None:
-            name = "hatstand.runtimes.builtin.mcp_link"
-            self._make_link = (await asyncio.to_thread(importlib.import_module, name)).Link
+            self._make_link = (await libraries.load(f"{__package__}.mcp_link")).Link
         link = self._find(profile, server)
         if link is None:
             link = self._make_link(profile, server, lambda: self._changed(profile))

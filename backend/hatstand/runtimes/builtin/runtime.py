@@ -1,7 +1,6 @@
 """The built-in agent as the rest of the server sees it. Importing this loads no model library."""
 
 import asyncio
-import importlib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from hatstand.events.bus import EventBus
 from hatstand.profiles import models
 from hatstand.profiles.catalog import ModelCatalog
 from hatstand.profiles.profile import Profile
+from hatstand.runtimes import libraries
 from hatstand.runtimes.builtin.mcp_servers import McpServers
 from hatstand.runtimes.protocol import AgentInfo, Host, ModelOption, Turn, Usage
 from hatstand.workspace import bubblewrap
@@ -80,7 +80,6 @@ class BuiltinRuntime:
     async def _loaded(self) -> "Engine":
         async with self._loading:
             if self._engine is None:
-                name = "hatstand.runtimes.builtin.engine"
-                module = await asyncio.to_thread(importlib.import_module, name)
+                module = await libraries.load(f"{__package__}.engine")
                 self._engine = module.Engine(self._territory, self.mcp)
         return self._engine

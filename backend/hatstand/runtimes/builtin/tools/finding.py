@@ -6,14 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-
-import regex
+from typing import TYPE_CHECKING
 
 from hatstand.errors import Invalid
 from hatstand.runtimes.builtin.tools.tool import Action, Bench, Result, tool
 from hatstand.workspace import files
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.patterns import Patterns
+
+if TYPE_CHECKING:
+    from regex import Pattern
 
 MAX_PATHS = 500
 MAX_MATCHES = 200
@@ -56,6 +58,8 @@ def list_files(bench: Bench, arguments: Listing) -> Action:
 @tool(Search, "pattern")
 def search(bench: Bench, arguments: Search) -> Action:
     """Find lines that match a regular expression, in files that git does not ignore."""
+    import regex
+
     try:
         pattern = regex.compile(arguments.pattern, regex.MULTILINE)
     except (regex.error, RecursionError) as error:
@@ -87,7 +91,7 @@ def _matching(boundary: Boundary, path: str, glob: str) -> Iterator[tuple[str | 
         yield name if matches else None, folder
 
 
-def _matches(bench: Bench, pattern: regex.Pattern[str], name: str, content: bytes) -> Iterator[str]:
+def _matches(bench: Bench, pattern: "Pattern[str]", name: str, content: bytes) -> Iterator[str]:
     # Masked before matching, or a key could be guessed one character at a time.
     text = bench.profiles.mask(files.as_text(content) or "")
     number, counted, position = 1, 0, 0
