@@ -24,6 +24,11 @@ def save(tab):
     tab.until(lambda: not tab.all(".save-bar"), "the save")
 
 
+def announce(profile):
+    """Have open pages read the files now, without the wait for the server to notice."""
+    profile.post("/workspaces", path=str(profile.workspace))
+
+
 def check_accessibility(tab):
     tab.check_accessibility(schemes=["light"] if tab.is_phone else ["dark"])
 
@@ -138,6 +143,16 @@ def test_a_profile_changes_to_an_agent_with_its_own_sign_in(desktop, work):
     desktop.see("no-such-agent", ".notice")
     check_accessibility(desktop)
     assert "model" not in config_of(work)
+    desktop.click_on("[data-agent=builtin]")
+    desktop.click_on("[data-agent=custom]")
+    assert desktop.field("Command").get_property("value") == "no-such-agent --acp"
+    desktop.click("Mode, containers")
+    desktop.fill("Command prefix", "no-such-prefix")
+    for row, folder in enumerate(["/code", "/code2"]):
+        desktop.all("[placeholder='~/code']")[row].send_keys(folder)
+        desktop.all("[placeholder='/srv/code']")[row].send_keys(f"/srv{folder}")
+    save(desktop)
+    assert config_of(work)["runtime"]["folders"] == {"/code": "/srv/code", "/code2": "/srv/code2"}
 
 
 def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
@@ -157,6 +172,27 @@ def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
     assert config["timezone"] == "Europe/Berlin"
     tint = "return getComputedStyle(document.documentElement).getPropertyValue('--hue')"
     tab.until(lambda: tab.run(tint) == str(config["hue"]), "the new colour")
+
+
+def test_an_edit_taken_back_does_not_undo_a_change_made_elsewhere(desktop, work):
+    desktop.open(work, "/settings/general")
+    desktop.fill("Author name", "x" + Keys.BACKSPACE)
+    work.patch(f"/profiles/{work.name}", git={"name": "Elsewhere"})
+    desktop.until(lambda: desktop.field("Author name").get_property("value") == "Elsewhere")
+
+
+def test_usage_leads_to_the_price_that_a_dollar_budget_lacks(desktop, make_profile):
+    profile = make_profile(config={"budget": {"daily_usd": 5}})
+    profile.ask(profile.new_session(title="Unpriced"), "hi")
+    desktop.open(profile, "/usage")
+    desktop.click("Set a price")
+    desktop.see("may not count fake-small")
+    desktop.click("Add price")
+    desktop.click("fake-small")
+    desktop.fill("Input", "$0.50")
+    desktop.fill("Output", "0" + Keys.ENTER)
+    desktop.see_no("may not count")
+    assert config_of(profile)["prices"] == {"fake-small": {"input": 0.5, "output": 0}}
 
 
 def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
@@ -181,9 +217,11 @@ def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
 
 
 def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
-    work.post("/workspaces", path=str(tmp_path), name="Old")
     tab.open(work, "/settings/folders")
-    tab.click("Options for Old")
+    tab.click("Add folder")
+    tab.fill("Filter, or type a path", str(tmp_path))
+    tab.click("Use this folder")
+    tab.click(f"Options for {tmp_path.name}")
     tab.click("Rename")
     tab.fill("Name", "Site" + Keys.ENTER)
     tab.click("Options for Site")
@@ -196,8 +234,11 @@ def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
 def test_a_variable_is_written_and_never_shown(desktop, work):
     desktop.open(work, "/settings/variables")
     desktop.click("Add variable")
-    desktop.fill("Name", "GITHUB_TOKEN")
-    desktop.fill("Value", "typed-secret" + Keys.ENTER)
+    desktop.fill("Name", "MODEL_API_KEY")
+    desktop.see("It is set already.")
+    desktop.field("Name").send_keys(Keys.CONTROL, "a")
+    desktop.devtools("Input.insertText", text="export GITHUB_TOKEN='typed-secret'")
+    desktop.click("Save")
     desktop.see("GITHUB_TOKEN", ".item-row")
     check_accessibility(desktop)
     assert "GITHUB_TOKEN=typed-secret" in (work.folder / ".env").read_text()
@@ -220,11 +261,14 @@ def test_a_profile_is_cloned_deleted_and_brought_back(tab, work):
 
 def test_a_broken_file_is_shown_until_it_is_mended_by_hand(desktop, work):
     good = (work.folder / "config.yaml").read_text()
-    (work.folder / "config.yaml").write_text("model: [oops\n")
     desktop.open(work, "/settings")
+    desktop.fill("Context window", "8000")
+    (work.folder / "config.yaml").write_text("model: [oops\n")
+    announce(work)
     desktop.see("not valid YAML at line 2")
-    (work.folder / "config.yaml").write_text(good)
-    desktop.see("Default model")
+    (work.folder / "config.yaml").write_text(f"{good}request_timeout: 7\n")
+    announce(work)
+    assert desktop.field("Context window").get_property("value") == "8000"
 
 
 def test_memory_follows_the_profile_and_asks_before_overwriting(tab, work, make_profile):
@@ -232,8 +276,8 @@ def test_memory_follows_the_profile_and_asks_before_overwriting(tab, work, make_
     tab.open(work, "/memory")
     tab.fill("Persona", "Be terse.")
     work.put("/memory/persona", text="Written meanwhile.")
-    tab.click("Save")
     tab.see("SOUL.md has changed")
+    tab.see("Written meanwhile.", ".output")
     check_accessibility(tab)
     tab.click("Overwrite with mine")
     tab.until(lambda: not tab.all(".save-bar"), "the save")

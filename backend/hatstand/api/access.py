@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from flask import Response, after_this_request, current_app, redirect, request
 from flask_smorest import Blueprint
@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from hatstand.access import PAIRING_SECONDS
 from hatstand.api.context import services
+from hatstand.api.guards import signed_in
 from hatstand.api.shapes import shape, text
 from hatstand.errors import Invalid, Unauthorized
 
@@ -95,7 +96,8 @@ def pair(body: dict[str, Any]) -> Pairing:
 
     if len(body["address"]) > 500:
         raise Invalid("This address is too long for a QR code.", "address")
-    url = f"{body['address'].rstrip('/')}/?pair={services().access.new_pairing_code()}"
+    site = urlsplit(body["address"])  # A copied address may well go on to a page.
+    url = f"{site.scheme}://{site.netloc}/?pair={services().access.new_pairing_code()}"
     return Pairing(
         url, segno.make_qr(url).svg_data_uri(light="#fff", omitsize=True), PAIRING_SECONDS
     )
@@ -120,8 +122,9 @@ def sign_in_by_link() -> BaseResponse | None:
     token, code = rest.pop("token", None), rest.pop("pair", "")
     # One leading slash, or the address would name another site.
     target = quote("/" + request.path.lstrip("/")) + (f"?{urlencode(rest)}" if rest else "")
-    response = redirect(target, 303)
-    return _set_cookie(response) if access.accepts_token(token) or access.redeem(code) else response
+    if access.accepts_token(token) or access.redeem(code):
+        return _set_cookie(redirect(target, 303))
+    return redirect(target if signed_in() else f"{target}#link-expired", 303)
 
 
 def _set_cookie(response: AnyResponse) -> AnyResponse:

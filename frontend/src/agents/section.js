@@ -39,10 +39,15 @@ await loadStyles("agents");
  * @typedef {object} Editing
  * @property {Profile} profile As it is saved.
  * @property {import("./runtime.js").Written} runtime As it is being edited.
+ * @property {import("./runtime.js").Written} saved
  * @property {(runtime: import("./runtime.js").Written) => unknown} onChange
  * @property {(field: string) => string | null | undefined} errorOf
  * @property {boolean} [unsaved] Whether `runtime` differs from what is saved.
  */
+
+/** @type {(agents: KnownAgent[], name: string) => KnownAgent | undefined} */
+const presetNamed = (agents, name) =>
+  agents.find((agent) => [agent.id, ...agent.aliases].includes(name));
 
 /** @param {Editing} editing */
 export function agentSection(editing) {
@@ -50,7 +55,7 @@ export function agentSection(editing) {
   const known = remote("/agents", { on: ["profiles"] });
   return loaded(known, ({ agents }) => {
     const name = chosenAgent(editing.runtime);
-    const preset = agents.find((agent) => [agent.id, ...agent.aliases].includes(name));
+    const preset = presetNamed(agents, name);
     const chosen = preset?.id ?? name;
     const { command, prefix } = asMapping(editing.runtime);
     const missing = preset && !preset.path && !command && !prefix;
@@ -72,24 +77,28 @@ export function agentSection(editing) {
 }
 
 /** @type {(editing: Editing, agents: KnownAgent[], chosen: string) => View} */
-function choices({ runtime, onChange, errorOf }, agents, chosen) {
+function choices({ runtime, saved, onChange, errorOf }, agents, chosen) {
+  // The arrow keys pass through other agents, which must not cost the saved one its settings.
+  const savedName = chosenAgent(saved);
+  const savedId = presetNamed(agents, savedName)?.id ?? savedName;
   /** @type {(id: string, mark: View, name: string, note: View) => View} */
   const choice = (id, mark, name, note) =>
-    html`<label class="agent-choice" data-agent=${id}>
+    html`<label class="tile" data-agent=${id}>
       ${mark}
-      <span class="grow"><span class="agent-name">${name}</span>${note}</span>
+      <span class="grow"><span class="item-title">${name}</span>${note}</span>
       <input
         type="radio"
+        class="visually-hidden"
         name="runtime.preset"
         value=${id}
         .checked=${live(id === chosen)}
-        @change=${() => onChange(withAgent(runtime, id))}
+        @change=${() => onChange(id === savedId ? saved : withAgent(runtime, id))}
       />
     </label>`;
   const hint = (/** @type {string} */ text) => html`<span class="hint">${text}</span>`;
-  const installed = html`<span class="hint agent-installed">${icon("check")}Installed</span>`;
+  const installed = html`<span class="hint success-text">Installed</span>`;
   const error = errorOf("runtime.preset");
-  return html`<fieldset class="agent-choices">
+  return html`<fieldset class="tiles">
       <legend class="visually-hidden">Agent</legend>
       ${choice(BUILTIN, icon("sparkles"), "Built-in", hint("Always there"))}
       ${agents.map(({ id, logo: mark, name, path }) =>
@@ -144,7 +153,7 @@ function account({ profile }) {
   return html`<div class="card stack tight">
     <div class="row">
       <div class="grow row wrap" role="status">
-        <span class="agent-name">Account</span>
+        <strong>Account</strong>
         ${needed ? badge("Sign-in needed", { kind: "warning", icon: "log-in" }) : nothing}
         ${
           check.done && !needed && !check.problem
@@ -227,12 +236,19 @@ function modeField({ profile, runtime, onChange, unsaved }) {
 
 /** @param {Editing} editing */
 function folderFields({ runtime, onChange }) {
-  const pairs = [...Object.entries(asMapping(runtime).folders ?? {}), ["", ""]];
+  const folders = asMapping(runtime).folders ?? {};
+  // Rows are kept as typed: on its way to ~/code2, a second row is for a moment the first one's twin.
+  const typed = local("agent-folders", () => ({
+    folders: {},
+    pairs: /** @type {string[][]} */ ([]),
+  }));
+  const pairs = [...(typed.folders === folders ? typed.pairs : Object.entries(folders)), ["", ""]];
   /** @type {(index: number, pair: string[]) => unknown} */
   const change = (index, pair) => {
     const changed = pairs.map((old, at) => (at === index ? pair : old));
-    const folders = Object.fromEntries(changed.filter(([here, there]) => here || there));
-    return onChange(withChanges(runtime, { folders }));
+    typed.pairs = changed.filter(([here, there]) => here || there);
+    typed.folders = Object.fromEntries(typed.pairs);
+    return onChange(withChanges(runtime, { folders: typed.folders }));
   };
   return pairs.map(
     ([here, there], index) =>

@@ -36,7 +36,7 @@ function pairing({ hosts }) {
   async function pair() {
     form.error = null;
     try {
-      showCode(await api.post("/access/pairing", { address: form.address.trim() }));
+      showCode(await api.post("/access/pairing", { address: withScheme(form.address) }));
     } catch (error) {
       form.error = error;
       if (!fieldError(error, "address")) throw error;
@@ -54,18 +54,32 @@ function pairing({ hosts }) {
         mono: true,
         onInput: (text) => (form.address = text),
       })}
-      ${reachNotice(form.address)}
+      ${reachNotice(withScheme(form.address), hosts)}
       <div>${button({ label: "Show code", icon: "qr-code", kind: "primary", submit: true })}</div>
     </form>`,
   );
 }
 
 /** @param {string} address */
-function reachNotice(address) {
+const withScheme = (address) =>
+  address
+    .trim()
+    .replace(/^(?!.*:\/\/)/, "https://")
+    .toLowerCase();
+
+/** @type {(address: string, hosts: string[]) => View} */
+function reachNotice(address, hosts) {
   if (LOOPBACK.test(address)) {
     const text = html`A phone cannot reach this address. Put Hatstand behind an HTTPS proxy, start
       it with <code>--allowed-host</code> and that proxy’s name, and enter its address here.`;
     return notice({ text });
+  }
+  const host = URL.canParse(address) ? new URL(address).hostname : "";
+  const isName = /^[^[]*[a-z]$/.test(host);
+  if (isName && ![location.hostname, ...hosts].includes(host)) {
+    const text = html`Hatstand does not answer to this name. Start it with
+      <code>--allowed-host ${host}</code>.`;
+    return notice({ kind: "warning", text });
   }
   const text = "This address is not encrypted. Anyone on the network could take over the sign-in.";
   return address.startsWith("http:") ? notice({ kind: "warning", text }) : "";

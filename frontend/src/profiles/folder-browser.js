@@ -1,5 +1,5 @@
 import { html, nothing } from "lit-html";
-import { query } from "../api.js";
+import { api, query } from "../api.js";
 import { remote } from "../remote.js";
 import { observed } from "../store.js";
 import { button } from "../ui/button.js";
@@ -13,7 +13,9 @@ import { pickerList } from "../ui/picker.js";
  * @returns {Promise<string | undefined>}
  */
 export function chooseFolder({ start, profile, title = "Choose a folder" } = {}) {
-  const browser = observed({ path: start ?? "", hidden: false });
+  const browser = observed({ path: start ?? "", hidden: false, typed: "" });
+  const isPath = (/** @type {string} */ text) => /^[/~]/.test(text);
+  const go = (/** @type {string} */ path) => (browser.path = path);
 
   /** @param {(path?: string) => void} close */
   function view(close) {
@@ -24,13 +26,22 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
     /** @type {Workspace[]} */
     const folders = data?.folders ?? [];
     const upward = data?.parent ?? (error ? "" : null);
+
+    // A path that is typed and not yet opened is the one meant, never the folder on show.
+    async function use() {
+      const { typed } = browser;
+      const found =
+        isPath(typed) && (await api.get(`/folders${query({ path: typed })}`, { profile }));
+      close((found || data).path);
+    }
+
     return html`<div class="folder-path">
         ${button({
           label: error ? "Home folder" : "Parent folder",
           icon: error ? "house" : "corner-left-up",
           iconOnly: true,
           disabled: upward === null,
-          onClick: () => (browser.path = upward),
+          onClick: () => go(upward),
         })}
         <span class="mono grow">${data?.path ?? browser.path}</span>
         ${button({ label: "Show hidden folders", icon: "eye", iconOnly: true, pressed: browser.hidden, onClick: () => (browser.hidden = !browser.hidden) })}
@@ -43,20 +54,22 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
           value: path,
           lead: icon("folder"),
         })),
-        extra: (typed) =>
-          /^[/~]/.test(typed)
+        extra(typed) {
+          browser.typed = typed;
+          return isPath(typed)
             ? [{ label: `Go to ${typed}`, value: typed, lead: icon("arrow-right") }]
-            : [],
-        empty: error?.message ?? (data ? "No folders here." : ""),
-        onPick: (path) => (browser.path = path),
+            : [];
+        },
+        empty: error?.message ?? (data ? "No folders here." : "Loading…"),
+        onPick: go,
         footer: html`<div class="dialog-actions">
           ${data?.truncated ? html`<p class="meta grow">Not all folders are listed. Type a path to reach one.</p>` : nothing}
           ${button({ label: "Cancel", onClick: () => close() })}
           ${button({
             label: "Use this folder",
             kind: "primary",
-            disabled: !data,
-            onClick: () => close(data.path),
+            disabled: !data && !isPath(browser.typed),
+            onClick: use,
           })}
         </div>`,
       })}`;

@@ -61,6 +61,8 @@ export function view(route) {
   }
 
   const isBroken = source.error instanceof ApiError && source.error.status === 409;
+  // A file is often broken for a moment while it is edited by hand. What was typed here outlasts it.
+  if (isBroken && source.data) settingsForm(tab, source.data.settings);
   return page(
     {
       title: "Settings",

@@ -1,6 +1,7 @@
 // Unsaved settings, and the controls that every settings page is made of.
 
 import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
 import { api, ApiError, messageOf } from "../api.js";
 import { refreshProfile } from "../profiles/snapshot.js";
 import { markUnsaved } from "../router.js";
@@ -19,7 +20,19 @@ export function settingsForm(name, saved, profile) {
   const draft = local(`settings ${name}`, () => ({
     edits: /** @type {Record<string, unknown>} */ ({}),
     error: /** @type {unknown} */ (null),
+    saved: JSON.stringify(saved),
   }));
+  /** @param {Record<string, any>} settings */
+  const differsFrom = (settings) =>
+    Object.entries(draft.edits).some(
+      ([field, value]) =>
+        !isSame(value, valueAt(settings, field)) || (field === "api_key" && value === null),
+    );
+  // An edit that was taken back must not come alive, and undo a change made elsewhere.
+  if (draft.saved !== JSON.stringify(saved)) {
+    if (!differsFrom(JSON.parse(draft.saved))) draft.edits = {};
+    draft.saved = JSON.stringify(saved);
+  }
   return {
     draft,
     /** @param {string} field */
@@ -35,11 +48,7 @@ export function settingsForm(name, saved, profile) {
       const isAtFault = placeOf(profile?.problem_field)?.field === field && !(field in draft.edits);
       return errorAt(draft.error, field) ?? (isAtFault ? profile?.problem : null);
     },
-    isDirty: () =>
-      Object.entries(draft.edits).some(
-        ([field, value]) =>
-          !isSame(value, valueAt(saved, field)) || (field === "api_key" && value === null),
-      ),
+    isDirty: () => differsFrom(saved),
     discard: () => Object.assign(draft, { edits: {}, error: null }),
 
     /**
@@ -120,7 +129,7 @@ export const switchRow = ({ label, hint, name, checked, disabled, onChange }) =>
       type="checkbox"
       role="switch"
       name=${name}
-      .checked=${checked}
+      .checked=${live(checked)}
       ?disabled=${disabled}
       @change=${(/** @type {{target: HTMLInputElement}} */ { target }) => onChange(target.checked)}
     />

@@ -1,12 +1,14 @@
-// Colour, time zone, budget and git identity.
+// Colour, time zone, budget, prices and git identity.
 
 import { html } from "lit-html";
+import { live } from "lit-html/directives/live.js";
 import { field } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
 import { copyButton } from "../ui/copy.js";
 import { openPicker, pickerTrigger } from "../ui/picker.js";
 import { itemRow, rows, switchRow, textRow } from "./form.js";
 import { lifecycleSection } from "./lifecycle.js";
+import { pricesSection } from "./prices.js";
 
 const HUES = {
   Blue: 255,
@@ -47,11 +49,12 @@ export const generalTab = (form, overview) => [
       textRow(form, "budget.daily_tokens", { label: "Tokens a day", placeholder: "No limit" }),
       textRow(form, "budget.daily_usd", {
         label: "US dollars a day",
-        hint: "Counts only models whose price is known.",
+        hint: "Counts only models with a price.",
         placeholder: "No limit",
       }),
     ),
   ),
+  pricesSection(overview),
   section(
     { title: "Git identity", text: "The author of commits that this profile's agent makes." },
     rows(
@@ -75,7 +78,7 @@ function colour(form, saved) {
         type="radio"
         name="hue"
         aria-label=${name}
-        .checked=${hue === form.value("hue")}
+        .checked=${live(hue === form.value("hue"))}
         @change=${() => form.set("hue", hue)}
       />
     </label>`;

@@ -1,6 +1,7 @@
 // A profile's MCP servers, with how each is doing.
 
 import { html, nothing } from "lit-html";
+import { commandLine } from "../agents/runtime.js";
 import { api } from "../api.js";
 import { plural } from "../format.js";
 import { remote } from "../remote.js";
@@ -93,7 +94,7 @@ function editServer(taken, name, saved = {}) {
   const draft = observed({
     name: name ?? "",
     kind: saved.url && !saved.command ? "http" : "stdio",
-    command: asText(saved.command),
+    command: commandLine(saved.command),
     args: asText(saved.args),
     env: asText(saved.env),
     url: asText(saved.url),
@@ -114,7 +115,7 @@ function editServer(taken, name, saved = {}) {
     });
 
   const local = () => [
-    text("command", "Program", { placeholder: "npx" }),
+    text("command", "Program", { placeholder: "npx", hint: "Or a whole command line." }),
     text("args", "Arguments", { rows: 3, hint: "One a line." }),
     text("env", "Environment", { rows: 2, hint: `One NAME=value a line. ${keys}` }),
   ];

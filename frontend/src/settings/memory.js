@@ -1,7 +1,6 @@
 // The persona and the two memory files, which go with every request of this profile.
 
 import { html, nothing } from "lit-html";
-import { live } from "lit-html/directives/live.js";
 import { api } from "../api.js";
 import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
@@ -11,7 +10,7 @@ import { page, section } from "../ui/layout.js";
 import { loaded, notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 import { submitByKey } from "./form.js";
-import { draftsBar, textDraft } from "./text-draft.js";
+import { draftEditor, draftsBar, textDraft } from "./text-draft.js";
 
 /** @typedef {{kind: string, path: string, text: string, version: string, problem: string | null}} Saved */
 
@@ -40,7 +39,7 @@ export function view() {
   /** @param {{documents: Saved[]}} memory */
   function editing({ documents }) {
     const drafts = documents.map((saved) =>
-      textDraft(saved.kind, saved, (text, version) =>
+      textDraft(saved.path.replace(/.*\//, ""), saved, (text, version) =>
         api.put(`/memory/${saved.kind}`, { text, version }).finally(source.reload),
       ),
     );
@@ -63,20 +62,9 @@ export function view() {
   );
 }
 
-/** @type {(saved: Saved, draft: ReturnType<typeof textDraft>) => View} */
+/** @type {(saved: Saved, draft: import("./text-draft.js").TextDraft) => View} */
 function documentSection({ kind, path, problem }, draft) {
   const { title, text, example } = ABOUT[kind];
-  const editor = html`<div class="document">
-    <textarea
-      aria-label=${title}
-      placeholder=${example}
-      .value=${live(draft.text)}
-      @input=${(/** @type {{target: HTMLTextAreaElement}} */ { target }) => draft.edit(target.value)}
-    ></textarea>
-    <div class="document-foot">
-      <code class="grow truncate" title=${path}>${path.split("/").at(-1)}</code>
-      ${draft.text.length.toLocaleString()} characters
-    </div>
-  </div>`;
+  const editor = draftEditor(draft, { label: title, path, placeholder: example });
   return section({ title, text }, problem ? notice({ kind: "danger", text: problem }) : editor);
 }

@@ -40,6 +40,7 @@ export function modelTab(form, overview) {
     agentSection({
       profile: currentProfile(),
       runtime,
+      saved: overview.settings.runtime,
       unsaved: !isSame(runtime, overview.settings.runtime),
       onChange: (value) => form.set("runtime", value),
       errorOf: form.errorOf,

@@ -133,7 +133,7 @@ const nameField = (form) =>
     value: form.value("name"),
     placeholder: "work",
     autofocus: true,
-    hint: "It appears in addresses and names the profile's folder.",
+    hint: "Letters a to z, digits, - and _.",
     error: form.errorOf("name"),
     onInput: (text) => form.set("name", toName(text)),
   });

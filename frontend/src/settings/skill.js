@@ -1,8 +1,7 @@
 // One skill: read it, edit it, look at its files.
 
 import { html, nothing } from "lit-html";
-import { live } from "lit-html/directives/live.js";
-import { api, query } from "../api.js";
+import { api, ApiError, query } from "../api.js";
 import { codeBlock } from "../markdown/code.js";
 import { markdown } from "../markdown/markdown.js";
 import { remote } from "../remote.js";
@@ -13,9 +12,9 @@ import { confirm, openDialog } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
 import { page, section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
-import { loaded, notice } from "../ui/states.js";
+import { errorState, loaded, notice } from "../ui/states.js";
 import { submitByKey } from "./form.js";
-import { draftsBar, textDraft } from "./text-draft.js";
+import { draftEditor, draftsBar, textDraft } from "./text-draft.js";
 
 /**
  * @typedef {{skill: Skill, folder: string, content: string, instructions: string,
@@ -28,6 +27,8 @@ export function skillPage(id) {
   const source = remote(path, { on: ["skills"] });
   const mode = local(`skill ${id}`, () => ({ editing: false }));
   const title = source.data?.skill.name ?? id;
+  // It may be removed by hand while it is open. What has been typed then stays, to be copied.
+  const isGone = source.error instanceof ApiError && source.error.status === 404;
   const stopEditing = () => (mode.editing = false);
 
   async function remove() {
@@ -40,22 +41,12 @@ export function skillPage(id) {
 
   /** @param {Opened} opened */
   function editor({ content, version, folder }) {
-    const draft = textDraft(id, { text: content, version }, (content, version) =>
+    const draft = textDraft(`${id}/SKILL.md`, { text: content, version }, (content, version) =>
       api.put(path, { content, version }).finally(source.reload),
     );
     const save = async () => (await draft.save()) && stopEditing();
     return html`<form class="settings-form" @submit=${whileBusy(save)} @keydown=${submitByKey}>
-      <div class="document tall">
-        <textarea
-          class="mono"
-          aria-label="SKILL.md"
-          spellcheck="false"
-          .value=${live(draft.text)}
-          @input=${(/** @type {{target: HTMLTextAreaElement}} */ { target }) =>
-            draft.edit(target.value)}
-        ></textarea>
-        <div class="document-foot"><code class="truncate">${folder}/SKILL.md</code></div>
-      </div>
+      ${draftEditor(draft, { label: "SKILL.md", path: `${folder}/SKILL.md`, isSource: true })}
       ${
         draft.isDirty
           ? draftsBar([draft], stopEditing)
@@ -74,9 +65,12 @@ export function skillPage(id) {
     {
       title,
       back: pathTo("skills"),
-      actions: [source.data && !mode.editing ? edit : nothing, menu],
+      actions: isGone ? nothing : [source.data && !mode.editing ? edit : nothing, menu],
     },
-    loaded(source, mode.editing ? editor : reader),
+    [
+      isGone ? errorState(source.error) : nothing,
+      isGone && !mode.editing ? nothing : loaded(source, mode.editing ? editor : reader),
+    ],
   );
 }
 

@@ -1,43 +1,51 @@
 // Editing a file that the agent, another tab or a person's editor may write at the same time.
 
-import { ApiError } from "../api.js";
+import { html, nothing } from "lit-html";
+import { live } from "lit-html/directives/live.js";
 import { local } from "../store.js";
 import { button } from "../ui/button.js";
+import { notice } from "../ui/states.js";
 import { saveBar } from "./form.js";
 
+/** @typedef {ReturnType<typeof textDraft>} TextDraft */
+
 /**
- * @param {string} name Names its state.
+ * @param {string} file Its name, which also names its state.
  * @param {{text: string, version: string}} saved
- * @param {(text: string, version: string | null) => Promise<unknown>} write
+ * @param {(text: string, version: string) => Promise<unknown>} write Reloads `saved`, come what may.
  */
-export function textDraft(name, saved, write) {
-  const draft = local(`text ${name}`, () => ({
+export function textDraft(file, saved, write) {
+  const draft = local(`text ${file}`, () => ({
     text: /** @type {string | null} */ (null),
     basedOn: "",
+    saving: false,
     error: /** @type {unknown} */ (null),
   }));
-  const isDirty = draft.text !== null && draft.text !== saved.text;
-  const hasConflict = () => draft.error instanceof ApiError && draft.error.status === 409;
+  if (draft.text === saved.text && !draft.saving) draft.text = null;
+  const isDirty = draft.text !== null;
   return {
-    draft,
+    file,
+    saved,
     isDirty,
-    hasConflict,
+    hasConflict: isDirty && !draft.saving && draft.basedOn !== saved.version,
     text: draft.text ?? saved.text,
+    error: draft.error,
 
     /** @param {string} text */
     edit(text) {
-      if (!isDirty) draft.basedOn = saved.version;
-      draft.text = text === saved.text ? null : text;
+      if (!isDirty) Object.assign(draft, { basedOn: saved.version, error: null });
+      draft.text = text;
     },
     discard: () => Object.assign(draft, { text: null, error: null }),
 
-    /** Resolves with whether all of it is saved. */
+    /** Resolves with whether all of it is saved. Only the text on show can be overwritten. */
     async save(overwrite = false) {
       const { text, basedOn } = draft;
       if (text === null) return true;
+      draft.saving = true;
       try {
         const { version } = /** @type {{version: string}} */ (
-          await write(text, overwrite ? null : basedOn)
+          await write(text, overwrite ? saved.version : basedOn)
         );
         const typedSince = draft.text === text ? null : draft.text;
         Object.assign(draft, { text: typedSince, basedOn: version, error: null });
@@ -45,24 +53,64 @@ export function textDraft(name, saved, write) {
       } catch (error) {
         draft.error = error;
         return false;
+      } finally {
+        draft.saving = false;
       }
     },
   };
 }
 
 /**
+ * After a conflict, the file's own text stands under the draft, to be compared and copied from.
+ * @param {TextDraft} draft
+ * @param {{label: string, path: string, placeholder?: string, isSource?: boolean}} options
+ */
+export const draftEditor = (draft, { label, path, placeholder = "", isSource }) =>
+  html`<div class="stack">
+    <div class="document ${isSource ? "tall" : ""}">
+      <textarea
+        class=${isSource ? "mono" : ""}
+        aria-label=${label}
+        dir=${isSource ? "ltr" : "auto"}
+        placeholder=${placeholder}
+        spellcheck=${!isSource}
+        .value=${live(draft.text)}
+        @input=${(/** @type {{target: HTMLTextAreaElement}} */ { target }) => draft.edit(target.value)}
+      ></textarea>
+      <div class="document-foot">
+        <code class="grow truncate" title=${path}>${draft.file}</code>
+        ${draft.text.length.toLocaleString()} characters
+      </div>
+    </div>
+    ${
+      draft.hasConflict
+        ? [
+            notice({ kind: "warning", text: `${draft.file} now reads as below.` }),
+            html`<div
+              class="output"
+              tabindex="0"
+              dir="auto"
+              .textContent=${draft.saved.text}
+            ></div>`,
+          ]
+        : nothing
+    }
+  </div>`;
+
+/**
  * The save bar for some drafts. After a conflict it offers to keep either side.
- * @param {ReturnType<typeof textDraft>[]} drafts
+ * @param {TextDraft[]} drafts
  * @param {() => unknown} [onDone]
  */
 export function draftsBar(drafts, onDone) {
-  const conflicts = drafts.filter((each) => each.hasConflict());
+  const conflicts = drafts.filter((each) => each.hasConflict);
   async function overwrite() {
     const saved = await Promise.all(conflicts.map((each) => each.save(true)));
     if (saved.every(Boolean)) onDone?.();
   }
+  const changed = conflicts.map(({ file }) => `${file} has changed since you opened it.`);
   return saveBar({
-    error: drafts.find(({ draft }) => draft.error)?.draft.error,
+    error: drafts.find(({ error }) => error)?.error ?? changed.join(" "),
     discard() {
       for (const each of conflicts.length ? conflicts : drafts) each.discard();
       onDone?.();

@@ -18,6 +18,9 @@ export const toLines = (text) =>
     .map((line) => line.trim())
     .filter(Boolean);
 
+/** @param {string} text */
+export const unquoted = (text) => text.replace(/^(["'])(.*)\1$/s, "$2");
+
 /**
  * One `NAME=value` or `Name: value` a line.
  * @param {string} text
@@ -28,7 +31,7 @@ export function toPairs(text, field) {
   const pairs = toLines(text).map((line, index) => {
     const match = /^(?:export\s+)?([\w.-]+)\s*[=:]\s*(.*)$/s.exec(line);
     if (!match) throw new Mistyped(field, `Write entry ${index + 1} as NAME=value.`);
-    return [match[1], match[2].replace(/^(["'])(.*)\1$/s, "$2")];
+    return [match[1], unquoted(match[2])];
   });
   return Object.fromEntries(pairs);
 }
@@ -58,7 +61,7 @@ function toWhole(text, field) {
 }
 
 /** @type {(text: string, field: string) => number} */
-function toAmount(text, field) {
+export function toAmount(text, field) {
   if (!/^\$?(\d+\.?\d*|\.\d+)$/.test(text)) {
     throw new Mistyped(field, "Enter a number, such as 20 or 2.50.");
   }
@@ -110,6 +113,7 @@ export function toChanges(edits) {
 
 /** @type {[RegExp, string, string?][]} */
 const PLACES = [
+  [/^prices/, "general", "prices"],
   [/^(fallback)/, "model", "fallbacks"],
   [/^runtime/, "model"],
   [/(api_?key|key_?env)$/i, "model", "api_key"],

@@ -9,16 +9,17 @@ import { icon } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
 import { itemRow, rows, saveSettings, textRow } from "./form.js";
+import { unquoted } from "./values.js";
 
 /** @type {(form: SettingsForm, overview: ProfileOverview) => View} */
 export function variablesTab(form, { variables }) {
-  const add = () => setVariable();
+  const add = () => setVariable(variables);
   /** @param {string} name */
   const row = (name) =>
     itemRow(
       { lead: icon("key-round"), title: html`<code>${name}</code>`, name },
       menuButton(`Options for ${name}`, () => [
-        { label: "Replace the value", icon: "pencil", run: () => setVariable(name) },
+        { label: "Replace the value", icon: "pencil", run: () => setVariable(variables, name) },
         { label: "Remove", icon: "trash", danger: true, run: () => removeVariable(name) },
       ]),
     );
@@ -52,13 +53,22 @@ export function variablesTab(form, { variables }) {
   ];
 }
 
-/** @param {string} [name] */
-function setVariable(name) {
+/** @type {(taken: string[], name?: string) => unknown} */
+function setVariable(taken, name) {
   const draft = observed({ name: name ?? "", value: "" });
+  const isTaken = () => !name && taken.includes(draft.name);
+
+  /** @param {string} text A whole line of a .env is often pasted here, and its key must not show. */
+  function setName(text) {
+    const [, written, value] = /^\s*(?:export\s+)?([^=]*)=?(.*)$/s.exec(text) ?? [];
+    draft.name = written.replace(/^\d+|\W/g, "");
+    if (value) draft.value = unquoted(value.trim());
+  }
+
   return openForm({
     title: name ? `Replace ${name}` : "Add a variable",
     action: "Save",
-    valid: () => Boolean(draft.name && draft.value.trim()),
+    valid: () => Boolean(draft.name && !isTaken() && draft.value.trim()),
     submit: () => saveSettings({ variables: { [draft.name]: draft.value.trim() } }),
     view: () => [
       name
@@ -67,7 +77,8 @@ function setVariable(name) {
             label: "Name",
             mono: true,
             value: draft.name,
-            onInput: (text) => (draft.name = text.replace(/^\d+|\W/g, "")),
+            error: isTaken() ? "It is set already. Replace its value from its own row." : null,
+            onInput: setName,
           }),
       textField({
         label: "Value",

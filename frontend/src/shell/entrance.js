@@ -1,6 +1,6 @@
 // What stands in for the shell when it cannot open: the sign-in form, or the reason.
 
-import { html } from "lit-html";
+import { html, nothing } from "lit-html";
 import { api, ApiError, messageOf } from "../api.js";
 import { openLocation } from "../router.js";
 import { local, state, update } from "../store.js";
@@ -9,6 +9,7 @@ import { textField } from "../ui/fields.js";
 import { notice } from "../ui/states.js";
 
 const APP_ICON = new URL("../../app-icons/icon.svg", import.meta.url).href;
+const EXPIRED = "#link-expired";
 
 function signInForm() {
   const form = local("sign-in", () => ({ token: "", error: "" }));
@@ -16,6 +17,8 @@ function signInForm() {
   async function signIn() {
     try {
       await api.post("/sign-in", { token: form.token.trim() }, { profile: "" });
+      if (location.hash === EXPIRED)
+        history.replaceState(null, "", location.pathname + location.search);
       update({ phase: "loading", connected: true });
       await openLocation();
     } catch (error) {
@@ -24,11 +27,13 @@ function signInForm() {
     }
   }
 
+  const expired = "That link no longer signs in. A pairing code works once, for ten minutes.";
   return html`<h1>Sign in to Hatstand</h1>
     <p class="muted">
       Run <code>hatstand token</code> on the machine that serves this page, or scan the code under
       Devices on one that is signed in.
     </p>
+    ${location.hash === EXPIRED ? notice({ kind: "warning", text: expired }) : nothing}
     <form class="stack" @submit=${whileBusy(signIn)}>
       ${textField({
         label: "Token",

@@ -1,13 +1,14 @@
-import { html } from "lit-html";
+import { html, nothing } from "lit-html";
 import { compactNumber, plural } from "../format.js";
+import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
 import { pathTo } from "../router.js";
-import { local } from "../store.js";
+import { local, state } from "../store.js";
 import { loadStyles } from "../styles.js";
 import { button } from "../ui/button.js";
 import { segmented } from "../ui/fields.js";
 import { page, section } from "../ui/layout.js";
-import { badge, emptyState, loaded } from "../ui/states.js";
+import { badge, emptyState, loaded, notice } from "../ui/states.js";
 import { costText, tokensOf } from "./amounts.js";
 import { chart } from "./chart.js";
 
@@ -50,10 +51,11 @@ export function view() {
     onChange: (value) => (choice.measure = value),
   });
   return page(
-    { title: "Usage", actions: period },
+    { title: "Usage", beside: state.phone ? nothing : profileChip(state.profile), actions: period },
     loaded(usage, (/** @type {Report} */ report) =>
       report.total.requests
         ? [
+            uncounted(report),
             totals(report),
             section({ title: "By day", actions: measure }, chart(report.days, choice)),
             breakdown("Model", report.models, (model) => model.key),
@@ -73,6 +75,17 @@ const tile = (name, figure, note) =>
   html`<div class="card usage-tile">
     <span class="meta">${name}</span><strong>${figure}</strong><span class="meta">${note}</span>
   </div>`;
+
+/** @param {Report} report */
+function uncounted({ today, daily_usd }) {
+  if (daily_usd === null || !today.unpriced_requests) return nothing;
+  const href = `${pathTo("settings")}?field=prices`;
+  return notice({
+    kind: "warning",
+    text: `Today's budget in dollars leaves out ${plural(today.unpriced_requests, "request")} with no known price.`,
+    action: button({ label: "Set a price", small: true, href }),
+  });
+}
 
 /** @param {Report} report */
 function totals(report) {
