@@ -12,7 +12,7 @@ import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { notice } from "../ui/states.js";
 import { containment, contextMeter, modeMenu, planToggle } from "./agent-controls.js";
-import { saveText } from "./drafts.js";
+import { setTyped } from "./drafts.js";
 import { attach, detach } from "./sending.js";
 import { modelPicker, workspacePicker } from "./setting-pickers.js";
 
@@ -144,10 +144,7 @@ export function composer(subject) {
   }
 
   /** @param {{target: HTMLTextAreaElement}} event */
-  function onInput({ target }) {
-    draft.text = target.value;
-    saveText(draft);
-  }
+  const onInput = ({ target }) => setTyped(draft, target.value);
 
   /** @param {ClipboardEvent} event */
   function onPaste(event) {

@@ -84,6 +84,17 @@ export function saveText(draft) {
   keep(draft.key, texts.filter(Boolean).join("\n\n"));
 }
 
+/**
+ * The box already shows the text, so the page is drawn only if there is now something to send, or
+ * no longer anything.
+ * @type {(draft: Draft, text: string) => void}
+ */
+export function setTyped(draft, text) {
+  if (!text.trim() !== !draft.text.trim()) redraw();
+  Object.defineProperty(draft, "text", { value: text }); // Unlike an assignment, not observed.
+  saveText(draft);
+}
+
 /** @param {Draft} draft */
 export function saveFiles(draft) {
   const files = () =>

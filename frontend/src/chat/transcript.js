@@ -7,9 +7,10 @@ import { cachedSession } from "../sessions/lists.js";
 import { local, redraw } from "../store.js";
 import { merged, withDelta, withMessage } from "./message-list.js";
 
-const FIRST_PAGE = 30;
-const LATER_PAGES = 10;
-const PAGES_KEPT = 12;
+// A page is drawn in one task, so pages are small.
+const FIRST_PAGE = 16;
+const LATER_PAGES = 6;
+const PAGES_KEPT = 20;
 
 /** @typedef {{messages: Message[], next_cursor: string | null, newer_cursor: string | null}} Page */
 
