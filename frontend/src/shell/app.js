@@ -12,6 +12,14 @@ import { inboxButton, newSessionButton, searchButton, sidebar } from "./sidebar.
 
 const entrance = lazy(() => import("./entrance.js"));
 
+// Safari lays an on-screen keyboard over the page, where other browsers shrink the page.
+visualViewport?.addEventListener("resize", function () {
+  const root = document.documentElement;
+  const covered = Math.max(0, Math.round(root.clientHeight - this.height * this.scale));
+  root.style.setProperty("--keyboard", `${covered}px`);
+  if (this.scale === 1) scrollTo(0, 0); // It has pushed the page up, to show the field.
+});
+
 function openSidebar() {
   update({ sidebarOpen: true });
   queueMicrotask(() => document.getElementById("sidebar")?.focus());
