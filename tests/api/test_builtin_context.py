@@ -10,6 +10,7 @@ from tests.support.waiting import until
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
+PDF = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"
 
 
 def attach(client, session, name, content):
@@ -29,6 +30,30 @@ def test_attached_text_and_images_reach_the_model(make_profile, provider, wire):
     assert base64.b64encode(PIXEL).decode() in json.dumps(sent(provider, client)[0])
 
 
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_pdf_goes_as_each_wire_takes_one(make_profile, provider, wire):
+    name, data = unique("pdf"), base64.b64encode(PDF).decode()
+    client = make_profile(name, {"model": endpoint_config(provider, name, api_mode=wire)})
+    session = client.new_session(title="Files")
+    reply = client.ask(session, "[say=Read]", attachments=[attach(client, session, "a.pdf", PDF)])
+    assert reply["message"]["text"] == "Read", reply["run"]
+    [body] = sent(provider, client)
+    block = (body.get("messages") or body["input"])[-1]["content"][-1]
+    kind = dict(zip(WIRES, ("file", "input_file", "document"), strict=True))[wire]
+    assert block["type"] == kind and data in json.dumps(block)
+
+
+def test_a_pdf_too_long_for_the_model_costs_the_chat_none_of_its_memory(work, provider):
+    session = work.new_session(title="Files", model="fake-window-8000")
+    work.ask(session, f"Fact 0: {'words ' * 1000} [say=Noted]")
+    book = attach(work, session, "book.pdf", PDF + b"page " * 40_000)
+    refused = work.ask(session, "Read this", attachments=[book])
+    assert "does not fit the context window" in refused["run"]["error"]
+    notice, answer = work.ask(session, "[say=Fine]")["message"]["parts"]
+    assert "cannot see" in notice["text"] and answer["text"] == "Fine"
+    assert not parts(work, session, "summary") and "Fact 0" in str(sent(provider, work)[-1])
+
+
 def test_commands_can_read_attachments(make_profile):
     client = make_profile(config={"tool_approval": "auto"})
     session = client.new_session(title="Files")
@@ -42,10 +67,14 @@ def test_commands_can_read_attachments(make_profile):
     )
 
 
-def test_a_model_that_refuses_an_image_says_so_and_the_chat_can_go_on(work):
+@pytest.mark.parametrize(
+    ("file", "error"),
+    [(("dot.png", PIXEL), "did not accept the attached image"), (("a.pdf", PDF), "attached files")],
+)
+def test_a_model_that_refuses_a_file_says_so_and_the_chat_can_go_on(work, file, error):
     session = work.new_session(title="Files", model="fake-no-images")
-    refused = work.ask(session, "Look", attachments=[attach(work, session, "dot.png", PIXEL)])
-    assert "did not accept the attached image" in refused["run"]["error"]
+    refused = work.ask(session, "Look", attachments=[attach(work, session, *file)])
+    assert error in refused["run"]["error"]
     notice, answer = work.ask(session, "[say=Fine]")["message"]["parts"]
     assert "cannot see" in notice["text"] and answer["text"] == "Fine"
 

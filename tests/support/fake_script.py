@@ -110,6 +110,9 @@ def refusal(body, tokens):
         return f"{model} does not support tools"
     if model == "fake-no-images" and "image/" in json.dumps(messages_of(body)):
         return "Image input is not supported by this model"
+    if model == "fake-no-images" and "application/pdf" in json.dumps(messages_of(body)):
+        return "invalid message format"
+    tokens += sum(map(len, re.findall(r"application/pdf;base64,[^']*", str(body)))) // 4
     if (window := re.fullmatch(r"fake-window-(\d+)", model)) and tokens > int(window[1]):
         return f"This model's maximum context length is {window[1]} tokens"
     return None

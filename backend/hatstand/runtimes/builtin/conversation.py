@@ -90,7 +90,17 @@ class Conversation:
                 return self._finished(client, reply)
 
     def _adapt(self, failure: RequestFailed, context: summaries.Context | None) -> bool:
-        if failure.kind == "media" and self._with_media and not _has_media([self._turn.prompt]):
+        # A PDF's size in tokens is unknown. If the rest is small, the window is not to blame.
+        pdf_overflows = (
+            failure.kind == "overflow"
+            and self._with_media
+            and context is not None
+            and context.tokens < self._window / 2
+            and _has_media(context.messages, (sizes.PDF_TYPE,))
+        )
+        if failure.kind == "media" or pdf_overflows:
+            if not self._with_media or _has_media([self._turn.prompt]):
+                return False
             self._with_media = False
             self._host.notice(f"{self._endpoint.model} cannot see the files attached earlier.")
             return True
@@ -149,9 +159,9 @@ class Conversation:
         return self._windows.get(f"{client.origin} {client.window}", client.window)
 
 
-def _has_media(messages: list[Message]) -> bool:
+def _has_media(messages: list[Message], types: tuple[str, ...] = sizes.MEDIA_TYPES) -> bool:
     parts = (part for message in messages for part in message.parts)
-    return any(part["type"] == "file" and sizes.is_media(part) for part in parts)
+    return any(part["type"] == "file" and part["media_type"] in types for part in parts)
 
 
 def _brief(

@@ -17,7 +17,7 @@ Kind = Literal["unavailable", "overflow", "media", "other"]
 # Local servers and gateways give these refusals no code of their own.
 OVERFLOW = re.compile(r"context.(length|size|window)|(prompt|input) is too long|token count", re.I)
 NO_TOOLS = re.compile(r"support (for )?(tool|function)|tools?\b.*(not supported|requires)", re.I)
-NO_MEDIA = re.compile(r"image|vision|multi.?modal|pdf|document|content.type|file", re.I)
+NO_MEDIA = re.compile(r"image|vision|multi.?modal|pdf|document|content\W*type|file", re.I)
 
 
 class RequestFailed(RunFailed):
@@ -113,6 +113,8 @@ def _refusal(
         cause = f"{server} is having trouble {detail}."
         return RequestFailed(cause, "Retry in a moment, or pick another model.", "unavailable")
     cause = f"{server} refused the request {detail}."
+    if sent_media:  # Many servers do not say why, and the file would go with every later message.
+        return RequestFailed(cause, "It may not take the attached files. Go on without.", "media")
     return RequestFailed(cause, "Check this profile's model settings, or pick another model.")
 
 

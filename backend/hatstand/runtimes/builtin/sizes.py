@@ -12,6 +12,7 @@ LONGEST_RESULT = 30_000
 LONGEST_ATTACHMENT = 200_000
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF_TYPE = "application/pdf"
+MEDIA_TYPES = (*IMAGE_TYPES, PDF_TYPE)
 
 
 def tokens_in(text: str) -> int:
@@ -28,7 +29,7 @@ def longest_attachment(window: int) -> int:
 
 
 def is_media(file: FilePart) -> bool:
-    return file["media_type"] in (*IMAGE_TYPES, PDF_TYPE)
+    return file["media_type"] in MEDIA_TYPES
 
 
 def message_tokens(message: Message, window: int) -> int:
