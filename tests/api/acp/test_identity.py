@@ -243,3 +243,13 @@ def test_the_persona_is_a_system_prompt_where_the_agent_takes_one(scripted):
     profile.ask(profile.new_session(), "one")
     assert profile.agent.sent("session/new")[0]["systemPrompt"]["content"][0]["text"] == "Be terse."
     assert profile.agent.last_prompt == "one"
+
+
+def test_links_that_an_agent_leaves_in_its_home_are_not_written_through(scripted, tmp_path):
+    profile, outside = scripted("models"), tmp_path / "outside"
+    outside.write_text("mine")
+    profile.agent.home.mkdir()
+    for name in (".gitignore", ".hatstand.json"):
+        (profile.agent.home / name).symlink_to(outside)
+    assert profile.ask(profile.new_session(), "hi")["run"]["status"] == "completed"
+    assert outside.read_text() == "mine"

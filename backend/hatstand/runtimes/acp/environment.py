@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from hatstand.errors import HatstandError
+from hatstand.errors import Forbidden, HatstandError
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.acp.presets import PRESETS, Preset
-from hatstand.storage.files import read_text, saving, write_atomically
+from hatstand.storage.files import read_text, saving
+from hatstand.workspace import files
+from hatstand.workspace.boundary import Boundary, real
 
 _BASICS = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TERM|TZ|TMPDIR|USER|LOGNAME|SHELL|SSL_CERT_(FILE|DIR)"
@@ -33,12 +35,22 @@ def prepare_home(profile: Profile, preset: Preset, wired: bool) -> None:
         home.mkdir(mode=0o700, exist_ok=True)
         if preset.home_variable:
             (home / preset.id).mkdir(mode=0o700, exist_ok=True)
-    _ensure(home / ".gitignore", "*\n")  # Profiles are kept in git, and sign-ins must not be.
+    with suppress(Forbidden):  # Profiles are kept in git, and sign-ins must not be.
+        write_in_home(profile, ".gitignore", "*\n")
     for name, text in preset.wiring.files.items() if preset.wiring else ():
         if wired:
-            _ensure(home / name, text)
+            write_in_home(profile, name, text)
         elif _holds(home / name, text):
             (home / name).unlink(missing_ok=True)
+
+
+def write_in_home(profile: Profile, name: str, text: str) -> None:
+    """An agent in a container can write there too, so no link is followed out of it."""
+    home = real(agent_home(profile))
+    if not real(home / name).is_relative_to(home):
+        raise Forbidden(f"{home / name} leads out of the agent's home through a link. Remove it.")
+    if not _holds(home / name, text):
+        files.write_file(Boundary(home, home, home.parent, frozenset()), name, text.encode())
 
 
 def search_path(profile: Profile, shell: Mapping[str, str]) -> str | None:
@@ -96,8 +108,3 @@ def _holds(path: Path, text: str) -> bool:
     with suppress(HatstandError):
         return read_text(path) == text
     return False
-
-
-def _ensure(path: Path, text: str) -> None:
-    if not _holds(path, text):
-        write_atomically(path, text, durable=False)

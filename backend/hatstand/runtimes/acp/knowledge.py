@@ -8,9 +8,10 @@ import orjson
 
 from hatstand.errors import HatstandError
 from hatstand.profiles.profile import Profile
-from hatstand.runtimes.acp.environment import agent_home
+from hatstand.runtimes.acp.environment import agent_home, write_in_home
 from hatstand.runtimes.acp.launch import identity
-from hatstand.storage.files import write_atomically
+
+FILE = ".hatstand.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ def remember(profile: Profile, known: Knowledge) -> None:
     """It can be learnt again, so failing to save it fails nothing."""
     if agent_home(profile).is_dir():  # Else the profile has been deleted.
         with suppress(HatstandError, TypeError):
-            write_atomically(_file(profile), orjson.dumps(known), durable=False)
+            write_in_home(profile, FILE, orjson.dumps(known).decode())
 
 
 def forget(profile: Profile) -> None:
@@ -43,4 +44,4 @@ def forget(profile: Profile) -> None:
 
 
 def _file(profile: Profile) -> Path:
-    return agent_home(profile) / ".hatstand.json"
+    return agent_home(profile) / FILE
