@@ -66,19 +66,21 @@ class Shell:
     def _git_identity(self) -> dict[str, str]:
         """The profile's, else the repository's own, else one that names the profile."""
         profile, identity = self.profile, {}
+        given = [] if profile.git_name and profile.git_email else self._repository_settings()
         for field, own, fallback in (
             ("name", profile.git_name, profile.name),
             ("email", profile.git_email, f"{profile.name}@hatstand.invalid"),
         ):
-            if own or not self._repository_sets(f"user.{field}"):
+            if own or f"user.{field}" not in given:
                 for role in ("AUTHOR", "COMMITTER"):
                     identity[f"GIT_{role}_{field.upper()}"] = own or fallback
         return identity
 
-    def _repository_sets(self, key: str) -> bool:
+    def _repository_settings(self) -> list[str]:
         with suppress(HatstandError):
-            return not try_git(self.boundary.root, "config", "--local", key).code
-        return False
+            listing = try_git(self.boundary.root, "config", "--local", "--list", "--name-only")
+            return listing.output.splitlines()
+        return []
 
     def _venv(self) -> Path | None:
         """A task's worktree has none of its own, so it borrows its repository's."""
