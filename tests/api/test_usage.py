@@ -30,3 +30,19 @@ def test_a_budget_stops_a_tool_loop_midway(make_profile, provider):
     result = frugal.ask(frugal.new_session(), f"[tool=read_file {json.dumps({'path': 'a.txt'})}]")
     assert "budget" in result["run"]["error"]
     assert len(provider.requests(frugal)) == 1
+
+
+def test_a_price_in_the_profile_makes_a_dollar_budget_bind_a_custom_endpoint(make_profile):
+    prices = {"fake-small": {"input": 0, "output": 20_000}}
+    frugal = make_profile(config={"budget": {"daily_usd": 1}, "prices": prices})
+    session = frugal.new_session(title="Priced")
+    assert [p["type"] for p in frugal.ask(session, "[tokens=60]")["message"]["parts"]] == ["text"]
+    assert "$1.20 of $1.00" in frugal.ask(session, "more")["run"]["error"]
+
+
+def test_a_dollar_budget_that_cannot_count_a_model_says_so_once(make_profile):
+    frugal = make_profile(config={"budget": {"daily_usd": 1}})
+    session = frugal.new_session(title="Unpriced")
+    first, second = (frugal.ask(session, "hi")["message"]["parts"] for _ in range(2))
+    assert "does not limit fake-small" in first[-1]["text"]
+    assert [part["type"] for part in second] == ["text"]

@@ -40,7 +40,7 @@ objects = st.dictionaries(st.sampled_from(KEYS), anything)
 @given(st.lists(st.tuples(st.sampled_from(KINDS), objects), max_size=4))
 def test_whatever_an_agent_sends_becomes_something_that_can_be_stored(updates):
     host, meter = Mock(), Meter(tokens_accumulate=False)
-    relay = Relay(None, host, SimpleNamespace(folder="/work", preset=CUSTOM), 1)
+    relay = Relay(None, host, SimpleNamespace(folder="/work", preset=CUSTOM))
     for kind, fields in updates:
         relay.update({**fields, "sessionUpdate": kind})
         Controls().read(fields)

@@ -17,6 +17,7 @@ from hatstand.storage.database import Connection, Database
 
 BATCH_SECONDS = 0.04
 SAVE_SECONDS = 0.5
+MANY_PARTS = 20
 OPEN_CALL = ("running", "waiting")
 
 Stream = Literal["text", "reasoning"]
@@ -76,6 +77,11 @@ class Answer:
             self._next(close_message(self.message, "completed", None), model)
         elif model != self.message.model:
             self._change(model=model)
+
+    def make_room(self) -> None:
+        """Each change sends the whole message, and an agent may call tools for hours unspeaking."""
+        if len(self.message.parts) >= MANY_PARTS and self._follows_tools():
+            self.begin(self.message.model)
 
     def add_system(self, part: Part) -> None:
         model = self.message.model

@@ -55,8 +55,16 @@ class RunHost:
         title: str,
         replay: dict[str, Any] | None = None,
     ) -> None:
-        known = self._answer.call(call_id) or {"type": "tool_call", "status": "running"}
-        call = {**known, "id": call_id, "name": name, "arguments": arguments, "title": title}
+        known = self._answer.call(call_id)
+        if known is None:
+            self._answer.make_room()
+        call = {
+            **(known or {"type": "tool_call", "status": "running"}),
+            "id": call_id,
+            "name": name,
+            "arguments": arguments,
+            "title": title,
+        }
         self._answer.put(call | ({"replay": replay} if replay else {}))
 
     def tool_result(
@@ -109,7 +117,13 @@ class RunHost:
 
     def used(self, usage: Usage) -> None:
         with self._ledger.db.write() as tx:
-            spending.record(tx, self._turn.profile, self._session.id, usage)
+            unpriced = spending.record(tx, self._turn.profile, self._session.id, usage)
+        daily_usd = self._turn.profile.budget.daily_usd
+        if daily_usd is not None and usage.cost is None and unpriced == 1:
+            self.notice(
+                f"The daily budget of ${daily_usd:.2f} does not limit {usage.model}, whose price "
+                "is unknown. Give it a price in this profile's settings, or set a budget in tokens."
+            )
 
     def context(self, tokens: int, window: int | None) -> None:
         self._ledger.set_session(self._session.id, context_tokens=tokens, context_window=window)

@@ -38,8 +38,9 @@ class UsageReport:
     daily_usd: float | None
 
 
-def record(tx: Connection, profile: Profile, session_id: str, usage: Usage) -> None:
-    tx.execute(
+def record(tx: Connection, profile: Profile, session_id: str, usage: Usage) -> int:
+    """Returns how many of the session's requests to this model today have had no price."""
+    [[unpriced]] = tx.execute(
         """
         INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET
           input_tokens = input_tokens + excluded.input_tokens,
@@ -47,6 +48,7 @@ def record(tx: Connection, profile: Profile, session_id: str, usage: Usage) -> N
           cost = cost + excluded.cost,
           unpriced_requests = unpriced_requests + excluded.unpriced_requests,
           requests = requests + 1
+        RETURNING unpriced_requests
         """,
         (
             profile.name,
@@ -59,6 +61,7 @@ def record(tx: Connection, profile: Profile, session_id: str, usage: Usage) -> N
             usage.cost is None,
         ),
     )
+    return int(unpriced)
 
 
 def check_budget(db: Connection, profile: Profile) -> None:

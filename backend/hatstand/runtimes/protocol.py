@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from hatstand.profiles.profile import Profile
+from hatstand.profiles.profile import Price, Profile
 from hatstand.sessions.parts import FilePart, PlanEntry
 from hatstand.sessions.records import Message
 
@@ -79,6 +79,15 @@ class Usage:
     input_tokens: int
     output_tokens: int
     cost: float | None  # US dollars; None when the price is unknown.
+    cached_tokens: int = 0  # Of the input.
+
+    def at(self, price: Price | None) -> "Usage":
+        """With the cost that a price in the profile gives, which wins over any other."""
+        if price is None or not (self.input_tokens or self.output_tokens):
+            return self
+        cached = 0 if price.cached_input is None else min(self.cached_tokens, self.input_tokens)
+        cost = (self.input_tokens - cached) * price.input + self.output_tokens * price.output
+        return replace(self, cost=(cost + cached * (price.cached_input or 0)) / 1e6)
 
 
 class Host(Protocol):

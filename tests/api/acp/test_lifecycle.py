@@ -96,15 +96,18 @@ def test_deleting_a_profile_stops_its_agents_and_takes_its_sign_in(scripted, ser
 
 def test_silence_fails_a_run_unless_it_waits_for_a_person(scripted, start_server):
     limits = {"HATSTAND_AGENT_SILENCE_SECONDS": "1", "HATSTAND_AGENT_START_SECONDS": "4"}
-    server = start_server(env=limits)
+    server = start_server(env=limits | {"HATSTAND_AGENT_FIRST_WORD_SECONDS": "1.5"})
     profile, mute = scripted(server=server), scripted("silent", server=server)
     asking, hanging = profile.new_session(), profile.new_session()
     waiting = profile.send(asking, steps(ASK))
     item = profile.approval(asking)
     never_started = mute.send(mute.new_session(), "hi")
+    never_spoke = profile.send(profile.new_session(), steps(["hang"]))
 
-    error = profile.ask(hanging, steps(["complain", "stuck"], ["hang"]))["run"]["error"]
+    stuck = steps(["say", "Well"], ["complain", "stuck"], ["hang"])
+    error = profile.ask(hanging, stuck)["run"]["error"]
     assert "sent nothing for 1 second" in error
+    assert "raise HATSTAND_AGENT_FIRST_WORD_SECONDS" in profile.finished(never_spoke)["error"]
     assert error.endswith("stuck")
     assert profile.ask(hanging, "next")["message"]["text"] == "echo: next"
     assert "sent nothing for 4 seconds" in mute.finished(never_started)["error"]

@@ -85,6 +85,25 @@ def test_usage_counts_against_the_budget_and_moves_the_context_meter(scripted):
     assert "budget" in profile.ask(session, "more")["run"]["error"]
 
 
+def test_a_profiles_price_counts_an_agents_tokens_and_no_report_is_pointed_out(scripted):
+    prices = {"small": {"input": 1000, "output": 5000, "cached_input": 100}}
+    profile = scripted("models", config={"budget": {"daily_usd": 5}, "prices": prices})
+    session = profile.new_session()
+    [notice] = parts(profile.ask(session, "hi")["message"], "notice")
+    assert "reported no usage" in notice["text"]
+    usage = {"inputTokens": 10, "cachedReadTokens": 90, "outputTokens": 20, "totalTokens": 120}
+    profile.ask(session, steps(["end", {"usage": usage}]))
+    assert profile.get("/usage")["total"]["cost"] == pytest.approx(0.01 + 0.009 + 0.1)
+
+
+def test_a_long_row_of_calls_is_spread_over_messages(scripted):
+    profile = scripted()
+    session = profile.new_session()
+    calls = [{"toolCallId": f"c{n}", "title": "Read", "status": "completed"} for n in range(25)]
+    profile.ask(session, steps(*(["update", "tool_call", call] for call in calls)))
+    assert [len(parts(each, "tool_result")) for each in profile.messages(session)] == [0, 10, 10, 5]
+
+
 @pytest.mark.parametrize(("decision", "option"), [("allow", "allow_once"), ("deny", "reject_once")])
 def test_a_request_for_permission_waits_in_the_inbox(scripted, decision, option):
     profile = scripted(config={"tool_approval": "auto"})

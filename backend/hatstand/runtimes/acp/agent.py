@@ -10,7 +10,7 @@ from hatstand.errors import Conflict
 from hatstand.runtimes.acp import mcp_servers
 from hatstand.runtimes.acp.controls import MODE, MODEL, Controls
 from hatstand.runtimes.acp.launch import Launch
-from hatstand.runtimes.acp.limits import Limits
+from hatstand.runtimes.acp.limits import FIRST_WORD, SILENCE, START, Limits, Patience
 from hatstand.runtimes.acp.link import Link, Refused, SignInNeeded
 from hatstand.runtimes.acp.metering import Meter
 from hatstand.runtimes.acp.prompts import text_block
@@ -38,6 +38,7 @@ class Agent:
         self._limits, self._tools = limits, tools
         self._link: Link | None = None
         self._relay: Relay | None = None
+        self._has_answered = False  # Until then, silence more likely means that it never will.
         self._credential = ""
         self._surroundings: Json = {"cwd": launch.folder, "mcpServers": []}
 
@@ -131,7 +132,13 @@ class Agent:
     async def prompt(self, blocks: list[Json], relay: Relay) -> Json:
         self._relay, self.last_reply = relay, {}
         params = {"sessionId": self.session_id, "prompt": blocks}
-        reply = asyncio.create_task(self.link.request("session/prompt", params, relay.patience))
+
+        def patience() -> Patience:
+            if self._has_answered or relay.has_begun:
+                return self._limits.silence_seconds * relay.patience(), SILENCE
+            return self._limits.first_word_seconds, FIRST_WORD
+
+        reply = asyncio.create_task(self.link.request("session/prompt", params, patience))
         try:
             self.last_reply = await asyncio.shield(reply)
         except asyncio.CancelledError:
@@ -141,7 +148,7 @@ class Agent:
             self._relay = None
             reply.cancel()
             await relay.stop()
-        self.ready = True
+        self.ready = self._has_answered = True
         return self.last_reply
 
     async def close(self) -> None:
@@ -161,7 +168,7 @@ class Agent:
 
     async def _ask(self, method: str, params: Json) -> Json:
         seconds = self._limits.start_seconds * SETUP_PATIENCE
-        return await self.link.request(method, params, lambda: seconds)
+        return await self.link.request(method, params, lambda: (seconds, START))
 
     async def _signed_in(self, method: str, params: Json) -> Json:
         """Some agents use the key in their environment only once they are told to."""

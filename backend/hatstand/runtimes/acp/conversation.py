@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from hatstand.profiles import memory
+from hatstand.profiles.profile import Budget
 from hatstand.runtimes.acp import prompts
 from hatstand.runtimes.acp.agent import Agent
 from hatstand.runtimes.acp.controls import MODE, MODEL, Control
@@ -28,6 +29,7 @@ _CUT_SHORT = {
 }
 _FROM_TRANSCRIPT = "{} could not resume where it left off, so it was given the transcript instead."
 _CAUGHT_UP = "{} was given a transcript of the earlier messages that it had not seen."
+_UNCOUNTED = "{} reported no usage, so the daily budget cannot count this turn."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,24 +85,29 @@ class Conversation:
         self._notices += await steer(agent, turn)
         host.begin_message(agent.model_label(turn.model))
         for notice in self._notices:
-            if notice not in agent.told:
-                agent.told.add(notice)
-                host.notice(notice)
+            self._tell_once(agent, notice)
         blocks = [*self._catching_up(agent), *await self._message(agent)]
-        relay = Relay(turn, host, self._launch, self._limits.silence_seconds)
+        relay = Relay(turn, host, self._launch)
         self._save(agent)
         try:
             reason = text((await agent.prompt(blocks, relay)).get("stopReason"))
         finally:
             model = agent.model_label(turn.model) or agent.launch.preset.name
             if usage := agent.meter.settle(agent.last_reply, model):
-                host.used(usage)
+                host.used(usage.at(turn.profile.price_of(model, turn.provider)))
             self._save(agent)
         relay.conclude()
+        if usage is None and turn.profile.budget != Budget():
+            self._tell_once(agent, _UNCOUNTED.format(self._launch.name))
         if reason == "refusal":
             raise RunFailed(f"{self._launch.name} refused to go on with this message.")
         if reason in _CUT_SHORT:
             host.notice(_CUT_SHORT[reason])
+
+    def _tell_once(self, agent: Agent, notice: str) -> None:
+        if notice not in agent.told:
+            agent.told.add(notice)
+            self._host.notice(notice)
 
     async def _start(self, agent: Agent) -> None:
         await agent.start()

@@ -6,12 +6,19 @@ from dataclasses import dataclass
 
 from hatstand.errors import Invalid
 
+START = "HATSTAND_AGENT_START_SECONDS"
+FIRST_WORD = "HATSTAND_AGENT_FIRST_WORD_SECONDS"
+SILENCE = "HATSTAND_AGENT_SILENCE_SECONDS"
+
+Patience = tuple[float, str]  # Seconds of silence, and the variable that allows more.
+
 
 @dataclass(frozen=True)
 class Limits:
     processes: int
     idle_seconds: float
     start_seconds: float
+    first_word_seconds: float
     silence_seconds: float
 
 
@@ -28,6 +35,8 @@ def read_limits(shell: Mapping[str, str]) -> Limits:
     return Limits(
         processes=math.ceil(positive("HATSTAND_MAX_AGENTS", 8)),
         idle_seconds=positive("HATSTAND_AGENT_IDLE_SECONDS", 600),
-        start_seconds=positive("HATSTAND_AGENT_START_SECONDS", 30),
-        silence_seconds=positive("HATSTAND_AGENT_SILENCE_SECONDS", 300),
+        start_seconds=positive(START, 30),
+        # Whoever set the limit on silence knows their model, so it then holds from the start.
+        first_word_seconds=positive(FIRST_WORD, positive(SILENCE, 90)),
+        silence_seconds=positive(SILENCE, 300),
     )

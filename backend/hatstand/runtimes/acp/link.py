@@ -14,6 +14,7 @@ from acp.connection import Connection, MethodHandler
 
 from hatstand.runtimes import processes
 from hatstand.runtimes.acp.launch import Launch
+from hatstand.runtimes.acp.limits import START, Patience
 from hatstand.runtimes.acp.shapes import Json, mapping, text
 from hatstand.runtimes.protocol import RunFailed
 
@@ -114,7 +115,7 @@ class Link:
         abilities |= {"session": {"notices": {}}}
         abilities |= {"auth": {"terminal": True}} if has_terminal else {}
         hello = {**_HELLO, "clientCapabilities": abilities}
-        reply = await self.request("initialize", hello, lambda: seconds)
+        reply = await self.request("initialize", hello, lambda: (seconds, START))
         if reply.get("protocolVersion", PROTOCOL_VERSION) != PROTOCOL_VERSION:
             theirs = reply["protocolVersion"]
             raise RunFailed(
@@ -123,15 +124,17 @@ class Link:
             )
         return reply
 
-    async def request(self, method: str, params: Json, patience: Callable[[], float]) -> Json:
+    async def request(self, method: str, params: Json, patience: Callable[[], Patience]) -> Json:
         """`patience` says for how many seconds the agent may be silent, as things stand."""
         reply = asyncio.create_task(self._connection.send_request(method, params))
         self.heard()
         try:
             while not (await asyncio.wait([reply], timeout=0.5))[0]:
-                if time.monotonic() - self._pipes.heard_at > (seconds := patience()):
+                seconds, variable = patience()
+                if time.monotonic() - self._pipes.heard_at > seconds:
                     problem = f"sent nothing for {seconds:g} seconds and was stopped."
-                    raise RunFailed(self._explain(problem))
+                    remedy = f"Retry, or raise {variable} for the server."
+                    raise RunFailed(self._explain(f"{problem} {remedy}"))
             return mapping(reply.result())
         except RequestError as error:
             await asyncio.wait([self._reading_errors], timeout=LAST_WORDS_SECONDS)

@@ -17,26 +17,29 @@ TOOL_PATIENCE = 6
 CANCELLED: Json = {"outcome": {"outcome": "cancelled"}}
 _OUTSIDE_SANDBOX = "This agent runs outside Hatstand's sandbox, with your account's access."
 _WHILE_PLANNING = f"The session is in plan mode, and this may go beyond it. {_OUTSIDE_SANDBOX}"
+_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan")
 _TOOL_SPELLINGS = ("mcp__{}__{}", "mcp_{}_{}", "{}_{}")
 
 
 class Relay:
-    def __init__(self, turn: Turn, host: Host, launch: Launch, silence_seconds: float) -> None:
+    def __init__(self, turn: Turn, host: Host, launch: Launch) -> None:
         self._turn, self._host, self._launch = turn, host, launch
-        self._silence_seconds = silence_seconds
+        self.has_begun = False  # Agents also announce commands and modes, unprompted.
         self._calls: dict[str, ToolCall] = {}
         self._questions: set[asyncio.Task[Verdict]] = set()
         self._stopped = False
 
     def patience(self) -> float:
+        """How many times the usual silence is allowed now."""
         if self._questions:
             return math.inf
         working = any(not call.finished for call in self._calls.values())
-        return self._silence_seconds * (TOOL_PATIENCE if working else 1)
+        return TOOL_PATIENCE if working else 1
 
     def update(self, update: Json) -> None:
         if self._stopped:
             return
+        self.has_begun |= update.get("sessionUpdate") in _WORK
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._host.text(content_text(mapping(update, "content")))
@@ -153,6 +156,7 @@ class Relay:
         """None if the turn ended first."""
         if self._stopped:
             return None
+        self.has_begun = True
         question = asyncio.create_task(self._host.approve(request))
         self._questions.add(question)
         try:

@@ -82,7 +82,9 @@ async def _ask_agent(
         method = methods[choose(names) if len(methods) > 1 else 0]
         if method.get("type") != "terminal":
             link.on_error_output = show
-            await link.request("authenticate", {"methodId": method.get("id")}, lambda: math.inf)
+            await link.request(
+                "authenticate", {"methodId": method.get("id")}, lambda: (math.inf, "")
+            )
         return method
     finally:
         await link.close()

@@ -1,9 +1,10 @@
-"""What a request cost, from the price list that ships with genai-prices."""
+"""What a request cost, at the profile's price or the one that ships with genai-prices."""
 
 from genai_prices import calc_price
 from pydantic_ai.usage import RequestUsage
 
 from hatstand.profiles.models import Endpoint
+from hatstand.profiles.profile import Profile
 from hatstand.profiles.providers import builtin_at
 from hatstand.runtimes.protocol import Usage
 
@@ -11,13 +12,14 @@ from hatstand.runtimes.protocol import Usage
 LISTED_AS = {"gemini": "google", "xai": "x-ai", "kimi-coding": "moonshotai"}
 
 
-def usage_of(endpoint: Endpoint, tokens: RequestUsage) -> Usage:
+def usage_of(profile: Profile, endpoint: Endpoint, tokens: RequestUsage) -> Usage:
     return Usage(
         model=endpoint.model,
         input_tokens=tokens.input_tokens,
         output_tokens=tokens.output_tokens,
+        cached_tokens=tokens.cache_read_tokens,
         cost=_cost(endpoint, tokens),
-    )
+    ).at(profile.price_of(endpoint.model, endpoint.provider))
 
 
 def is_listed(endpoint: Endpoint) -> bool:

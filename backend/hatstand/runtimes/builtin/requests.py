@@ -164,7 +164,7 @@ class Request:
                 cache_read_tokens=tokens.cache_read_tokens,
                 cache_write_tokens=tokens.cache_write_tokens,
             )
-        return prices.usage_of(self.client.endpoint, tokens)
+        return prices.usage_of(self.profile, self.client.endpoint, tokens)
 
 
 def plain(text: str) -> list[wire.ModelMessage]:
