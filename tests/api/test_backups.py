@@ -1,14 +1,23 @@
 import io
 import json
 import sqlite3
+import subprocess
 import tarfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from hatstand.archives.backups import MANIFEST, back_up, restore
+from hatstand.archives.relocation import claim_worktrees
+from hatstand.board.repositories.folders import live_worktree
+from hatstand.board.repositories.worktrees import uncommitted
+from hatstand.board.tasks import store as tasks
 from hatstand.errors import Conflict, Invalid
+from hatstand.storage import scratch
 from hatstand.storage.database import Database
+from tests.support.board import step
+from tests.support.board_stage import Stage
 from tests.support.client import Client
 from tests.support.hermes import contents, write
 
@@ -102,3 +111,36 @@ def test_a_backup_from_a_newer_version_is_refused(backup, tmp_path):
 def test_a_backup_is_never_written_into_the_data_folder(backup, tmp_path):
     with pytest.raises(Invalid, match="outside the data folder"):
         back_up(tmp_path / "old", tmp_path / "old/backup")
+
+
+@pytest.mark.parametrize("repository_moves", [False, True])
+def test_a_restored_task_works_in_its_own_copy_of_the_worktree(tmp_path, repository_moves):
+    stage, new = Stage(tmp_path), tmp_path / "new"
+    old = stage.services.home
+    repository = write((old / "profiles/a" if repository_moves else tmp_path) / "repo", {"a": "a"})
+    for command in ("init -q", "add .", "-c user.name=n -c user.email=e commit -qm First"):
+        subprocess.run(["git", *command.split()], cwd=repository, check=True)
+    fields = {"workflow_id": stage.workflow(step("One")).id, "repository": str(repository)}
+    task = stage.board.folders.ensure(stage.board.tasks.create("a", title="Task", **fields).id)
+    write(Path(task.worktree), {"draft": "Not committed"})
+    back_up(old, tmp_path / "backup")
+    stage.close()
+    new.mkdir()
+    restore(tmp_path / "backup", new)
+    assert live_worktree(task)  # Until the copy is served, the original has lost nothing.
+
+    db = Database(new).read()
+    claim_worktrees(db)
+    moved = live_worktree(tasks.get(db, task.id))
+    assert (moved.parents[1], uncommitted(moved, ignored_too=False)) == (new, ["draft"])
+    if not repository_moves:
+        claim_worktrees(stage.db.read())
+    assert live_worktree(task)
+
+
+def test_what_a_killed_command_left_goes_with_the_next_and_live_work_stays(backup, tmp_path):
+    left = write(tmp_path / f"{scratch.PREFIX}left", {"state.db": "History"})
+    with scratch.scratch_folder(tmp_path) as live:
+        write(live, {"state.db": "History"})
+        back_up(tmp_path / "old", backup)
+        assert (left.exists(), live.exists()) == (False, True)

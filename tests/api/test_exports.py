@@ -197,5 +197,5 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(work, damage):
     assert [
         p
         for p in work.server.root.rglob("*")
-        if p.name in (name, "escaped") or ".arriving" in p.name
+        if p.name in (name, "escaped") or p.name == f"{name}.arriving"
     ] == []

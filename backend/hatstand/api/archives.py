@@ -13,7 +13,7 @@ from marshmallow import Schema, fields, validate
 from hatstand.api.context import raw_body, services
 from hatstand.api.imports import background_import
 from hatstand.api.shapes import shape, text
-from hatstand.archives import erasure
+from hatstand.archives.erasure import Erased, eraser
 from hatstand.archives.packing import pack
 from hatstand.archives.reading import MAX_ARCHIVE_BYTES, ProfileArchive
 from hatstand.archives.transcripts import export_session
@@ -30,6 +30,8 @@ blueprint = Blueprint("archives", __name__)
 class DataFolder:
     path: str
     deleted_profiles: list[str]
+    erasing: list[str]
+    erasing_problem: str | None  # Why that has stopped.
 
 
 class ExportQuerySchema(Schema):
@@ -42,6 +44,7 @@ class ArchiveQuerySchema(Schema):
 
 class EraseSchema(Schema):
     confirm = text(64, required=True)
+    wait = fields.Boolean(load_default=True)
 
 
 @blueprint.get("/sessions/<session_id>/export")
@@ -89,25 +92,26 @@ def upload_profile(query: dict[str, Any]) -> Unpacked:
     home = services().home
     with saving(home), tempfile.TemporaryFile(dir=home) as file:
         shutil.copyfileobj(request.stream, file)
-        unpacked = unpack(ProfileArchive(file, home), services().db, home, query["name"])
-    services().profiles.changed()
-    services().bus.publish("reload", {})
-    return unpacked
+        return unpack(ProfileArchive(file, home), services(), query["name"])
 
 
 @blueprint.get("/data")
 @blueprint.response(200, shape(DataFolder))
 def describe_data_folder() -> DataFolder:
     """Where the data is, and the deleted profiles whose history is still in it."""
-    return DataFolder(str(services().home), erasure.remains(services()))
+    found = eraser(services())
+    return DataFolder(str(services().home), found.remains(), found.unfinished(), found.problem)
 
 
 @blueprint.post("/profiles/<name>/erase")
 @blueprint.arguments(EraseSchema)
-@blueprint.response(200, shape(erasure.Erased))
-def erase_profile(body: dict[str, Any], name: str) -> erasure.Erased:
-    """Remove a profile, deleted or not, with all of its history. `confirm` repeats its name."""
+@blueprint.response(200, shape(Erased))
+def erase_profile(body: dict[str, Any], name: str) -> Erased:
+    """Remove a profile, deleted or not, with all of its history. `confirm` repeats its name.
+
+    Without `wait` the reply comes at once, and `/data` lists the profile until the work is done.
+    """
     if body["confirm"] != name:
         raise Invalid("Type the profile's name to confirm.", "confirm")
     background_import().forget()  # Its report names the profile.
-    return erasure.erase_profile(services(), name)
+    return eraser(services()).erase(name, wait=body["wait"])

@@ -9,27 +9,24 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import product
 from pathlib import Path, PurePosixPath
 
 import orjson
 
+from hatstand.archives import relocation
 from hatstand.errors import Conflict, Invalid
+from hatstand.profiles import workspaces
 from hatstand.storage.database import FILE_NAME
+from hatstand.storage.files import saving
 from hatstand.storage.schema import copy_database, migrate
+from hatstand.storage.scratch import PREFIX, drafting
 
 MANIFEST = "hatstand-backup.json"
 STAGING = ".restoring"
 TRANSIENT = ("server.lock", "server.url", STAGING)
 CACHES = ("profiles/*/agent-home/.cache", "profiles/*/agent-home/.npm", "profiles/*/mcp")
-LEFT_OUT = (*TRANSIENT, *CACHES, "backups", "workflow-sources", f"{FILE_NAME}*", ".arriving-*")
+LEFT_OUT = (*TRANSIENT, *CACHES, "backups", "workflow-sources", f"{FILE_NAME}*", f"{PREFIX}*")
 LINKED_SETTINGS = ("config.yaml", ".env", "SOUL.md", "memories", "skills")
-MOVING_WORKSPACES = [
-    *product(("sessions", "schedules", "tasks"), ("profiles", "tasks"), ["true"]),
-    # A worktree that exists is known to its repository by its old path.
-    ("tasks", "worktrees", "worktree IS NULL"),
-    ("sessions", "worktrees", "task_id IN (SELECT id FROM tasks WHERE worktree IS NULL)"),
-]
 SPOOL_BYTES = 8 * 2**20
 
 
@@ -39,24 +36,17 @@ def back_up(home: Path, target: Path) -> None:
         raise Invalid(f"{home} holds no Hatstand data. Is HATSTAND_HOME right?")
     if target.resolve().is_relative_to(home):
         raise Invalid(f"Write the backup outside the data folder, {home}.")
-    if not target.parent.is_dir():
-        raise Invalid(f"The folder {target.parent} does not exist.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".hatstand-") as folder:
-        scratch, draft = Path(folder), Path(folder, "backup")
+    with saving(target), drafting(target) as draft:
+        scratch = draft.parent
         (scratch / MANIFEST).write_bytes(orjson.dumps({"format": 1, "home": str(home)}))
-        with draft.open("wb") as file:
-            draft.chmod(0o600)
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive:
-                archive.add(scratch / MANIFEST, MANIFEST)
-                if (home / FILE_NAME).exists():
-                    with closing(sqlite3.connect(home / FILE_NAME)) as db:
-                        copy_database(db, scratch / FILE_NAME)
-                    archive.add(scratch / FILE_NAME, FILE_NAME)
-                for path in _contents(home, home):
-                    _add(archive, path, path.relative_to(home), scratch)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
+            archive.add(scratch / MANIFEST, MANIFEST)
+            if (home / FILE_NAME).exists():
+                with closing(sqlite3.connect(home / FILE_NAME)) as db:
+                    copy_database(db, scratch / FILE_NAME)
+                archive.add(scratch / FILE_NAME, FILE_NAME)
+            for path in _contents(home, home):
+                _add(archive, path, path.relative_to(home), scratch)
 
 
 def _is_kept_as_link(path: Path, name: Path) -> bool:
@@ -127,6 +117,10 @@ def restore(source: Path, home: Path) -> None:
         (staging / MANIFEST).unlink()
         if (staging / FILE_NAME).exists():
             _settle_database(staging / FILE_NAME, old_home, home)
+        for file in staging.glob(f"profiles/*/{workspaces.FILE}"):
+            relocation.move_in_json(file, old_home, home)
+        for worktree in staging.glob("worktrees/*"):
+            relocation.move_in_worktree(worktree, old_home, home)
         for path in list(staging.iterdir()):
             path.rename(home / path.name)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, LookupError):
@@ -173,9 +167,6 @@ def _settle_database(path: Path, old_home: str, home: Path) -> None:
         if not sound:
             raise Invalid("The database in this backup is damaged.")
         migrate(db, path)
-        for table, folder, condition in MOVING_WORKSPACES:
-            db.execute(
-                f"UPDATE {table} SET workspace = ?2 || substr(workspace, length(?1) + 1)"
-                f" WHERE ?1 != ?2 AND substr(workspace, 1, length(?1)) = ?1 AND {condition}",
-                (f"{old_home}/{folder}/", f"{home}/{folder}/"),
-            )
+        if old_home != str(home):
+            db.execute("PRAGMA secure_delete = ON")
+            relocation.move_in_database(db, old_home, home)

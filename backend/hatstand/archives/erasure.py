@@ -1,24 +1,26 @@
-"""Erases a profile and all of its history, leaving no trace in the data folder."""
+"""Erases a profile and all of its history, leaving no trace in the data folder.
 
-import os
-import shutil
-import stat
+Its folder in the trash says how far that has come, so the work resumes after a crash:
+`<name>.erasing` while rows are deleted, then `<name>.purging` while the files are cleared of them.
+"""
+
+import functools
+import logging
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from hatstand.archives import retirement
-from hatstand.errors import Conflict, NotFound
+from hatstand.archives import removal, retirement
+from hatstand.archives.retirement import ARRIVING, ERASING, PURGING
+from hatstand.errors import Conflict, HatstandError, NotFound
 from hatstand.profiles.profile import DEFAULT
 from hatstand.profiles.store import NAME
 from hatstand.services import Services
-from hatstand.sessions import attachments, messages
-from hatstand.sessions import store as sessions
-from hatstand.storage.database import Connection
-from hatstand.storage.files import saving
+from hatstand.storage import scratch
+from hatstand.storage.files import remove, saving
+from hatstand.storage.purge import purge
 
-BATCH_SESSIONS = 25
-TABLES_BY_PROFILE = ("runs", "inbox", "usage", "projects", "imported", "deleted_profiles")
-ERASED_TURN = "This message was erased together with the profile that it was sent under."
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,109 +29,102 @@ class Erased:
     backups: int  # Copies of the database from before an upgrade, which held the history too.
 
 
-def remains(services: Services) -> list[str]:
-    """The deleted profiles whose history or folder is still here."""
-    names = {_trashed_name(path) for path in _trash(services).glob("*")}
-    names |= {row[0] for row in services.db.read().execute("SELECT profile FROM deleted_profiles")}
-    name: str | None = ""
-    following = "SELECT min(profile) FROM sessions WHERE profile > ? AND deleted_at IS NULL"
-    while name := services.db.read().execute(following, (name,)).fetchone()[0]:
-        names.add(name)
-    return sorted(
-        name for name in names if NAME.fullmatch(name) and not services.profiles.find(name)
-    )
+class Eraser:
+    def __init__(self, services: Services) -> None:
+        self._services, self._trash = services, services.home / "trash"
+        # Held by an import too, so whoever has it knows that an arriving profile was abandoned.
+        self.busy = threading.RLock()
+        self.problem: str | None = None  # Why the unfinished erasures have stopped.
+
+    def unfinished(self) -> list[str]:
+        return sorted({path.stem for path in self._marked(ERASING, PURGING)})
+
+    def remains(self) -> list[str]:
+        """The deleted profiles whose history or folder is still here."""
+        db = self._services.db.read()
+        names = {
+            path.name.partition(".")[0] for path in self._trash.glob("*") if path.suffix != PURGING
+        }
+        names |= {row[0] for row in db.execute("SELECT profile FROM deleted_profiles")}
+        name: str | None = ""
+        following = "SELECT min(profile) FROM sessions WHERE profile > ? AND deleted_at IS NULL"
+        while name := db.execute(following, (name,)).fetchone()[0]:
+            names.add(name)
+        names -= {path.stem for path in self._marked(ARRIVING, ERASING)}
+        return sorted(
+            name
+            for name in names
+            if NAME.fullmatch(name) and not self._services.profiles.find(name)
+        )
+
+    def erase(self, name: str, *, wait: bool = True) -> Erased:
+        services = self._services
+        self._take_out_of_use(name)
+        erased = Erased(len(removal.sessions_of(services, name)), len(self._backups()))
+        self.problem = None
+        services.profiles.changed()
+        if wait:
+            self.finish()
+        else:
+            threading.Thread(target=self.finish_quietly, name="erase", daemon=True).start()
+        return erased
+
+    def finish(self) -> None:
+        try:
+            with self.busy:
+                self.remove_history()
+                if marks := self._marked(PURGING):
+                    for copy in self._backups():
+                        remove(copy)
+                    scratch.sweep(self._services.home)
+                    purge(self._services.db)
+                    for mark in marks:
+                        remove(mark)
+        except Exception as error:
+            self.problem = str(error)
+            raise
+        finally:
+            self._services.profiles.changed()
+
+    def finish_quietly(self) -> None:
+        try:
+            self.finish()
+        except HatstandError as error:
+            log.warning("Erasing a profile has not finished: %s", error)
+
+    def remove_history(self) -> None:
+        """That of each profile which is being erased, or whose import was cut short."""
+        with self.busy:
+            for mark in self._marked(ARRIVING, ERASING):
+                removal.remove_history(self._services, mark)
+                self._services.bus.publish("reload", {})
+
+    def _take_out_of_use(self, name: str) -> None:
+        services = self._services
+        if name == DEFAULT:
+            raise Conflict("The default profile cannot be erased. Delete its sessions instead.")
+        exists = services.profiles.find(name)
+        if not (exists or name in self.remains()):
+            if name in self.unfinished():
+                return
+            raise NotFound(f"No profile is named “{name}”, and nothing is left of one.")
+        removal.refuse_while_at_work(services, name)
+        if exists:
+            retirement.delete_profile(services, name)
+        with services.db.write() as tx, saving(self._trash):
+            mark = retirement.reserve(services, tx, name, ERASING)
+            for folder in set(self._trash.glob(f"{name}.*")) - {mark, mark.with_suffix(PURGING)}:
+                folder.rename(mark / folder.name)
+        if services.profiles.remembered == name:
+            services.profiles.remember("(erased)")  # No script falls into another profile.
+
+    def _marked(self, *suffixes: str) -> list[Path]:
+        return [path for path in self._trash.glob("*") if path.suffix in suffixes]
+
+    def _backups(self) -> list[Path]:
+        return list((self._services.home / "backups").glob("*"))
 
 
-def erase_profile(services: Services, name: str) -> Erased:
-    """Its name stays in the trash until the end, so an interrupted erasure can be repeated."""
-    _take_out_of_use(services, name)
-    services.loop.call(services.runtimes.release_profile(name))
-    with services.db.write() as tx:
-        count = tx.execute("SELECT count(*) FROM sessions WHERE profile = ?", (name,)).fetchone()[0]
-        services.board.forget_profile(tx, name)
-        services.schedules.forget_profile(tx, name)
-    _erase_sessions(services, name)
-    with services.db.write() as tx:
-        _erase_turns_in_untagged_sessions(tx, services.home, name)
-        for table in TABLES_BY_PROFILE:
-            tx.execute(f"DELETE FROM {table} WHERE profile = ?", (name,))
-        _rewrite_search_indexes(tx)
-    services.db.compact()
-    backups = list((services.home / "backups").glob("*"))
-    trashed = [path for path in _trash(services).iterdir() if _trashed_name(path) == name]
-    for path in [*backups, *services.home.glob(".arriving-*"), *trashed]:
-        _remove(path)
-    services.profiles.changed()
-    services.bus.publish("reload", {})
-    return Erased(count, len(backups))
-
-
-def _trash(services: Services) -> Path:
-    return services.home / "trash"
-
-
-def _trashed_name(path: Path) -> str:
-    return path.name.partition(".")[0]
-
-
-def _take_out_of_use(services: Services, name: str) -> None:
-    if name == DEFAULT:
-        raise Conflict("The default profile cannot be erased. Delete its sessions instead.")
-    if services.profiles.find(name):
-        retirement.delete_profile(services, name)
-    elif name not in remains(services):
-        raise NotFound(f"No profile is named “{name}”, and nothing is left of one.")
-    elif services.runs.has_live(name):
-        raise Conflict(f"An agent is at work under {name}. Stop it, then erase the profile.")
-    with saving(_trash(services)):
-        (_trash(services) / f"{name}.erasing").mkdir(parents=True, exist_ok=True)
-    if services.profiles.remembered == name:
-        services.profiles.remember("(erased)")  # Names no profile, so no script falls into another.
-
-
-def _erase_sessions(services: Services, name: str) -> None:
-    found = services.db.read().execute("SELECT id FROM sessions WHERE profile = ?", (name,))
-    ids = [row[0] for row in found]
-    for start in range(0, len(ids), BATCH_SESSIONS):
-        with services.db.write() as tx:
-            for session_id in ids[start : start + BATCH_SESSIONS]:
-                _remove(attachments.folder(services.home, session_id))
-                sessions.erase(tx, session_id)
-
-
-def _erase_turns_in_untagged_sessions(tx: Connection, home: Path, name: str) -> None:
-    """What the profile's agent said in a shared session goes too; the rest of it stays."""
-    rows = tx.execute(
-        "SELECT messages.* FROM runs CROSS JOIN messages USING (session_id)"
-        " WHERE profile = ? AND run_id = runs.id",
-        (name,),
-    )
-    for message in [messages.from_row(row) for row in rows]:
-        for part in message.parts:
-            if part["type"] == "file":
-                _remove(attachments.path(home, message.session_id, part["id"]))
-                tx.execute("DELETE FROM attachments WHERE id = ?", (part["id"],))
-        message.parts = [{"type": "notice", "text": ERASED_TURN}]
-        message.model, message.error, message.revision = None, None, message.revision + 1
-        messages.save(tx, sessions.update(tx, message.session_id, runtime_state=None), message)
-        messages.remove_queued(tx, message.id)
-
-
-def _rewrite_search_indexes(tx: Connection) -> None:
-    """FTS5 only marks an entry as deleted. Its words stay until the segments are merged."""
-    tables = tx.execute("SELECT name FROM sqlite_schema WHERE sql LIKE '%USING fts5(%'").fetchall()
-    for (table,) in tables:
-        tx.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-
-
-def _remove(path: Path) -> None:
-    """Fails aloud, since something left behind is what the person must hear about."""
-    with saving(path):
-        if path.is_symlink() or not path.is_dir():
-            path.unlink(missing_ok=True)
-            return
-        for parent, folders, _ in os.walk(path):  # Package caches make their folders read-only.
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(stat.S_IRWXU)
-        shutil.rmtree(path)
+@functools.cache
+def eraser(services: Services) -> Eraser:
+    return Eraser(services)

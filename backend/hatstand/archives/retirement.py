@@ -15,12 +15,14 @@ from hatstand.storage.files import read_text, saving, write_atomically
 
 # Left in a trashed folder, so that it is known again when someone moves it back by hand.
 MARK = ".deleted"
+# A folder in the trash whose name ends in one of these is work under way, and cannot be restored.
+ARRIVING, ERASING, PURGING = ".arriving", ".erasing", ".purging"
 
 
 def create_profile(services: Services, draft: Draft, copies: Sequence[Path] = ()) -> Profile:
     name = draft.folder.name
     with services.db.write() as tx:
-        if not draft.folder.exists() and _has_history(tx, name):
+        if not draft.folder.exists() and has_history(tx, name):
             _rename_history(services, tx, name)
     editing.install(services.profiles, draft, copies)
     services.profiles.changed()
@@ -45,12 +47,22 @@ def delete_profile(services: Services, name: str) -> None:
     services.profiles.changed()
 
 
-def restore_profile(services: Services, name: str) -> Profile:
+def reserve(services: Services, tx: Connection, name: str, suffix: str) -> Path:
+    """A folder in the trash for history that goes by `name`. A new profile renames them both."""
+    mark = services.home / "trash" / f"{name}{suffix}"
+    with saving(mark):
+        mark.mkdir(mode=0o700, parents=True, exist_ok=True)
+    tx.execute("INSERT OR REPLACE INTO deleted_profiles VALUES (?, ?)", (name, mark.name))
+    return mark
+
+
+def restore_profile(services: Services, name: str, *, arrived: bool = False) -> Profile:
     """Bring it back from the trash, with its history. Its jobs stay paused."""
     folder = services.profiles.root / name
     with services.db.write() as tx:
         aside = _trashed(services, tx, name)
-        if aside is None or not aside.exists():
+        under_way = [ERASING] if arrived else [ERASING, ARRIVING]
+        if aside is None or not aside.exists() or aside.suffix in under_way:
             raise NotFound(f"The trash holds no profile named “{name}”.")
         if folder.exists():
             raise Conflict(f"There is already a profile named {name}.")
@@ -95,7 +107,7 @@ def _tagged_tables(db: Connection) -> list[str]:
     return [row[0] for row in rows]
 
 
-def _has_history(db: Connection, name: str) -> bool:
+def has_history(db: Connection, name: str) -> bool:
     return any(
         db.execute(f"SELECT 1 FROM {table} WHERE profile = ?", (name,)).fetchone()
         for table in _tagged_tables(db)
@@ -108,7 +120,7 @@ def _rename_history(services: Services, tx: Connection, name: str) -> None:
     former = next(
         each
         for each in names
-        if not (services.profiles.root / each).exists() and not _has_history(tx, each)
+        if not (services.profiles.root / each).exists() and not has_history(tx, each)
     )
     aside = _trashed(services, tx, name)
     services.schedules.pause_profile(name)

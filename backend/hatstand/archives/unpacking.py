@@ -1,29 +1,31 @@
 """Makes a new profile from an archive. It never adds to one that is in use."""
 
 import shutil
-import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import yaml
 
+from hatstand.archives import retirement
+from hatstand.archives.erasure import eraser
 from hatstand.archives.reading import ProfileArchive
 from hatstand.archives.records import Conversation
-from hatstand.errors import Conflict, Invalid
+from hatstand.archives.relocation import move_in_json
+from hatstand.errors import Conflict, HatstandError, Invalid
+from hatstand.profiles import workspaces
 from hatstand.profiles.loading import CONFIG, build_profile, parse_config, read_files
 from hatstand.profiles.profile import DEFAULT, Sandbox
 from hatstand.profiles.store import NAME
 from hatstand.profiles.variables import REFERENCE
 from hatstand.schedules import store as jobs
+from hatstand.services import Services
 from hatstand.sessions import attachments, messages, projects
 from hatstand.sessions import store as sessions
 from hatstand.sessions.parts import Part
-from hatstand.sessions.vacancy import is_vacant, names_like
-from hatstand.storage.database import Connection, Database, new_id
-from hatstand.storage.files import read_text, saving
-
-BATCH_SESSIONS = 40
+from hatstand.sessions.vacancy import names_like
+from hatstand.storage.database import Connection, new_id
+from hatstand.storage.files import read_text, remove, saving
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,26 @@ class Unpacked:
     notes: list[str]
 
 
-def unpack(archive: ProfileArchive, db: Database, home: Path, name: str | None = None) -> Unpacked:
-    with saving(home), tempfile.TemporaryDirectory(dir=home, prefix=".arriving-") as scratch:
-        draft = Path(scratch, "profile")
-        _extract_files(archive, draft)
-        notes = _disarm(draft) + _variables_note(archive, draft)
-        with db.write() as tx:
-            folder = _free_folder(tx, home, archive.manifest.name, name)
-            folder.parent.mkdir(mode=0o700, exist_ok=True)
-            draft.rename(folder)
-    arrival = _Arrival(archive, home, folder)
-    with db.write() as tx:
-        arrival.add_projects_and_jobs(tx)
-    conversations = archive.conversations()
-    while batch := list(islice(conversations, BATCH_SESSIONS)):
-        with db.write() as tx:
-            for conversation in batch:
-                arrival.add_session(tx, conversation)
+def unpack(archive: ProfileArchive, services: Services, name: str | None = None) -> Unpacked:
+    """The profile is put together in the trash, and leaves it only once it is whole."""
+    cleaner = eraser(services)
+    with cleaner.busy:
+        cleaner.remove_history()  # An import that was killed still holds its name.
+        try:
+            with services.db.write() as tx:
+                folder = _free_folder(tx, services.home, archive.manifest.name, name)
+                draft = retirement.reserve(services, tx, folder.name, retirement.ARRIVING)
+            with saving(draft):
+                _extract_files(archive, draft)
+                move_in_json(draft / workspaces.FILE, archive.manifest.folder, folder)
+                notes = _disarm(draft) + _variables_note(archive, draft)
+                _Arrival(archive, draft, folder).store(services)
+            retirement.restore_profile(services, folder.name, arrived=True)
+        except BaseException:
+            with suppress(HatstandError):  # Then the next start does it.
+                cleaner.remove_history()
+            raise
+    services.bus.publish("reload", {})
     if archive.manifest.schedules:
         notes.append("Its schedules are paused, so that nothing runs twice.")
     return Unpacked(folder.name, archive.count, notes)
@@ -61,16 +66,15 @@ def _free_folder(db: Connection, home: Path, original: str, asked: str | None) -
         raise Invalid("A profile's name has lower-case letters, digits, - and _.", "name")
     for name in [asked] if asked else names_like(original, "imported"):
         folder = home / "profiles" / name
-        if name != DEFAULT and not folder.exists() and is_vacant(db, folder):
+        if name != DEFAULT and not folder.exists() and not retirement.has_history(db, name):
             return folder
     raise Conflict(f"The name {asked} is in use. Choose another.")
 
 
 def _extract_files(archive: ProfileArchive, draft: Path) -> None:
     """Only ever plain files, so no later entry can be written through a link."""
-    draft.mkdir(mode=0o700)
     for entry in archive.files:
-        target = draft.parent / entry.filename
+        target = draft.joinpath(*PurePosixPath(entry.filename).parts[1:])
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with archive.zip.open(entry) as packed, target.open("xb") as file:
@@ -112,11 +116,27 @@ def _variables_note(archive: ProfileArchive, draft: Path) -> list[str]:
 
 
 class _Arrival:
-    def __init__(self, archive: ProfileArchive, home: Path, folder: Path) -> None:
-        self._archive, self._home, self._folder = archive, home, folder
+    def __init__(self, archive: ProfileArchive, draft: Path, folder: Path) -> None:
+        self._archive, self._draft, self._folder = archive, draft, folder
         self._projects: dict[str | None, str] = {}
 
-    def add_projects_and_jobs(self, tx: Connection) -> None:
+    def store(self, services: Services) -> None:
+        with services.db.write() as tx:
+            self._add_projects_and_jobs(tx)
+        services.db.write_each(self._archive.conversations(), self._add_session)
+        # Files wait in the draft until their sessions are stored, or a crash would orphan them.
+        for folder in list(self._draft.glob("attachments/*")):
+            attachments.erase(services.home, folder.name)
+            (target := attachments.folder(services.home, folder.name)).parent.mkdir(exist_ok=True)
+            shutil.move(folder, target)
+        remove(self._draft / "attachments")
+
+    def _check_name(self) -> None:
+        if not self._draft.exists():
+            raise Conflict(f"A new profile took the name {self._folder.name}. Import again.")
+
+    def _add_projects_and_jobs(self, tx: Connection) -> None:
+        self._check_name()
         name = self._folder.name
         for project in self._archive.manifest.projects:
             color = project.color if projects.COLOR.fullmatch(project.color or "") else None
@@ -126,7 +146,8 @@ class _Arrival:
             job.workspace = self._moved(job.workspace)
             jobs.save(tx, replace(job, id=new_id(), profile=name, paused=True, next_run_at=None))
 
-    def add_session(self, tx: Connection, conversation: Conversation) -> None:
+    def _add_session(self, tx: Connection, conversation: Conversation) -> None:
+        self._check_name()
         original = conversation.session
         session = replace(
             original,
@@ -176,8 +197,8 @@ class _Arrival:
             return part
         if (entry := f"attachments/{part['id']}") not in self._archive.names:
             return {"type": "notice", "text": f"The attached file {part['name']} is gone."}
-        with saving(self._home), self._archive.zip.open(entry) as stream:
-            return attachments.save(tx, self._home, session_id, part["name"], stream)
+        with self._archive.zip.open(entry) as stream:
+            return attachments.save(tx, self._draft, session_id, part["name"], stream)
 
     def _moved(self, workspace: str | None) -> str | None:
         """A folder inside the profile's own moves with it."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from hatstand.board.recent import RecentUse
 from hatstand.board.repositories.changes import Changes
 from hatstand.board.repositories.folders import Folders
+from hatstand.board.tasks import history
 from hatstand.board.tasks.archive import Archive
 from hatstand.board.tasks.desk import Desk
 from hatstand.board.tasks.launches import Launches
@@ -75,7 +76,7 @@ class Board:
 
     def forget_profile(self, tx: Connection, name: str) -> None:
         self.recent.forget(tx, name)
-        self.archive.forget_profile(tx, name)
+        history.forget_profile(tx, name)
         self.workflows.forget_profile(tx, name)
         for workflow in workflow_store.everything(tx):  # Its tasks may have held slots.
             self.moves.refill(tx, workflow)

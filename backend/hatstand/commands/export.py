@@ -1,7 +1,6 @@
 """`hatstand export`: a session or a profile, without keys."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,13 +35,10 @@ def profile(name: str, file: Path) -> None:
     """Write the profile NAME to FILE, a .zip that another Hatstand imports."""
     from hatstand.archives.packing import pack
     from hatstand.storage.files import saving
+    from hatstand.storage.scratch import drafting
 
-    with saving(file), tempfile.TemporaryDirectory(dir=file.parent, prefix=".hatstand-") as scratch:
-        draft = Path(scratch, "archive")
-        with draft.open("wb") as target:
-            count = pack(*_open(), name, target)
-        draft.chmod(0o600)
-        draft.replace(file)
+    with saving(file), drafting(file) as draft, draft.open("wb") as target:
+        count = pack(*_open(), name, target)
     click.echo(f"Exported {name} to {file}, without keys. Sessions: {count}")
 
 

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 import click
 
-from hatstand.commands.shared import data_folder, lock, running_server
+from hatstand.commands.shared import data_folder, lock, offline_services, running_server
 from hatstand.errors import Conflict, HatstandError
 
 POLL_SECONDS = 0.2
@@ -61,14 +61,13 @@ def profile(file: IO[bytes], name: str | None) -> None:
     from hatstand.archives.reading import ProfileArchive
     from hatstand.archives.unpacking import unpack
     from hatstand.client import Client
-    from hatstand.storage.database import Database
 
     if server := _server():
         path = f"/imports/profile?{urlencode({'name': name or ''})}"
         result = json.load(Client(*server).open("POST", path, file, "application/zip"))
     else:
         with lock(home := data_folder()):
-            result = asdict(unpack(ProfileArchive(file, home), Database(home), home, name))
+            result = asdict(unpack(ProfileArchive(file, home), offline_services(), name))
     click.echo(f"Imported the profile {result['profile']}. Sessions: {result['sessions']}")
     for note in result["notes"]:
         click.echo(note)

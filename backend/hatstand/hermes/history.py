@@ -68,10 +68,9 @@ class HistoryImport:
     def flush(self) -> None:
         batch, self._batch, self._messages, self._characters = self._batch, [], 0, 0
         if self._destination.db:
-            with self._destination.db.write() as tx:
-                # The search index is far quicker to fill in the order of its keys.
-                for arrival in sorted(batch, key=lambda each: each.chat.session.created_at):
-                    self._store(tx, arrival)
+            # The search index is far quicker to fill in the order of its keys.
+            batch.sort(key=lambda each: each.chat.session.created_at)
+            self._destination.db.write_each(batch, self._store)
 
     def _already_imported(self, chat: Chat) -> int | None:
         """How many messages to pass over, or None when there is nothing to add."""

@@ -46,14 +46,11 @@ def import_home(
         naming.of(active if active in source.profiles else "default") or "default"
     )
 
-    with (
-        tempfile.TemporaryDirectory(prefix="hatstand-import-") as scratch,
-        closing(State(source, Path(scratch))) as state,
-    ):
-        chats, history = (
-            Chats(source, state, report),
-            HistoryImport(source, destination, report, naming),
-        )
+    # A dry run may find no data folder, and makes none.
+    private = destination.home if destination.home.is_dir() else Path(tempfile.gettempdir())
+    with closing(State(source, private)) as state:
+        chats = Chats(source, state, report)
+        history = HistoryImport(source, destination, report, naming)
         total, done = chats.count(), count(1)
         for chat in chats.read(lambda: progress(next(done), total)):
             history.add(chat)

@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hatstand.hermes.source import Json, Source
+from hatstand.storage.scratch import scratch_folder
 
 SESSION_COLUMNS = ("id", "title", "model", "cwd", "started_at", "archived")
 MESSAGE_COLUMNS = (
@@ -32,8 +33,9 @@ JSON_CONTENT = "\0json:"
 class State:
     """Also remembers which session ids have been dealt with, so that memory need not."""
 
-    def __init__(self, source: Source, scratch: Path) -> None:
-        self._db = sqlite3.connect(scratch / "state.db", isolation_level=None)
+    def __init__(self, source: Source, private: Path) -> None:
+        """Each copy lies in the folder `private` while it is read."""
+        self._db = sqlite3.connect("", isolation_level=None)  # A file with no name to outlive us.
         self._db.row_factory = sqlite3.Row
         self._db.text_factory = lambda content: content.decode(errors="replace")
         self._db.executescript(
@@ -46,7 +48,9 @@ class State:
         )
         for name, folder in source.profiles.items():
             try:
-                self._gather(name, folder / "state.db", scratch / "copy")
+                if (folder / "state.db").exists():
+                    with scratch_folder(private) as scratch:
+                        self._gather(name, folder / "state.db", scratch)
             except OSError as error:
                 source.skip(folder / "state.db", error)
             except sqlite3.Error as error:
@@ -57,10 +61,6 @@ class State:
         self._db.close()
 
     def _gather(self, owner: str, original: Path, folder: Path) -> None:
-        if not original.exists():
-            return
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
         for file in (original, original.with_name("state.db-wal")):
             if file.exists():
                 shutil.copyfile(file, folder / file.name)

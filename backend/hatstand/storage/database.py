@@ -4,17 +4,23 @@ import logging
 import secrets
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from hatstand.errors import StorageFailed
 from hatstand.storage.schema import migrate
 
 log = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
+
 FILE_NAME = "hatstand.db"
 BUSY_SECONDS = 30
+BATCH_SECONDS = 0.25
 STORAGE_FAULTS = {
     sqlite3.SQLITE_FULL: "its disk is full. Free some space",
     sqlite3.SQLITE_READONLY: "it is read-only. Make it writable",
@@ -43,7 +49,8 @@ class Database:
         self.path = home / FILE_NAME
         self._local = threading.local()
         # Queuing here is fairer and quicker than SQLite's sleep-and-retry.
-        self._writer = threading.RLock()
+        self._writer = threading.Lock()
+        self._next = threading.Lock()  # Held by the writer whose turn comes next.
         with self._naming_storage_faults():
             migrate(self.read(), self.path)
             self.read().execute("PRAGMA journal_mode = WAL")
@@ -67,9 +74,24 @@ class Database:
             db.execute("RELEASE snapshot")
 
     @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep this process's other writers out. One that waits goes before one that comes back."""
+        if is_first := not getattr(self._local, "has_turn", False):
+            with self._next:
+                self._writer.acquire()
+            self._local.has_turn = True
+        try:
+            with self._naming_storage_faults():
+                yield
+        finally:
+            if is_first:
+                self._local.has_turn = False
+                self._writer.release()
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, or a savepoint inside the current one. Never await inside it."""
-        with self._writer, self._naming_storage_faults():
+        with self.turn():
             tx = self.read()
             nested, mark = tx.in_transaction, len(tx.deferred)
             tx.execute("SAVEPOINT nested" if nested else "BEGIN IMMEDIATE")
@@ -92,12 +114,16 @@ class Database:
                     except Exception:
                         log.exception("An action failed after its transaction committed")
 
-    def compact(self) -> None:
-        """Rewrite the file and empty its log, so that neither keeps anything deleted."""
-        with self._writer, self._naming_storage_faults():
-            self.read().execute("VACUUM")
-            if self.read().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise StorageFailed("Another program is reading the database. Try again after it.")
+    def write_each(self, items: Iterable[Item], step: Callable[[Connection, Item], object]) -> None:
+        """Long work as many transactions, each of which ends once another writer waits."""
+        remaining = iter(items)
+        for first in remaining:
+            with self.write() as tx:
+                deadline = time.monotonic() + BATCH_SECONDS
+                for item in chain([first], remaining):
+                    step(tx, item)
+                    if self._next.locked() or time.monotonic() > deadline:
+                        break
 
     def _connect(self) -> Connection:
         connection = sqlite3.connect(

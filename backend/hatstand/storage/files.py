@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -76,3 +77,17 @@ def write_atomically(
             Path(draft).replace(target)
         finally:
             Path(draft).unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    """A file or a whole folder. Fails aloud, since the person must hear of what is left behind."""
+    with saving(path):
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+            return
+        path.chmod(0o700)
+        for parent, folders, _ in os.walk(path):  # Package caches make their folders read-only.
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)

@@ -1,6 +1,5 @@
 """The folder that a task's sessions share. All of it blocks, so none of it is for a transaction."""
 
-import shutil
 import threading
 import weakref
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from hatstand.board.tasks.records import Task
 from hatstand.errors import Conflict, Invalid
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.workspaces import expand_workspace, workspace_problem
-from hatstand.storage.files import saving
+from hatstand.storage.files import remove, saving
 from hatstand.workspace.git import find_checkout, git, try_git
 
 
@@ -113,7 +112,7 @@ class Folders:
     def erase(self, task: Task) -> None:
         """Whatever the data folder holds of a task that is gone. Its branch stays."""
         if task.repository or self.is_own(task):
-            shutil.rmtree(task.workspace, ignore_errors=True)
+            remove(Path(task.workspace))
         if task.repository:
             try_git(Path(task.repository), "worktree", "remove", "--force", task.workspace)
 

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from hatstand.board.repositories.folders import Folders
@@ -88,24 +87,26 @@ class Archive:
             with suppress(OSError):
                 Path(task.workspace).rmdir()
 
-    def forget_profile(self, tx: Connection, name: str) -> None:
-        """Its tasks go with their files. One that another profile has worked on stays."""
-        history.forget_profile(tx, name)
-        for task in store.touching_profile(tx, name):
-            sessions = self._desk.sessions_of(task.id)
-            others = [session for session in sessions if session.profile != name]
-            if task.profile == name and not others:
-                self._remove(tx, task)
-                tx.after_commit(partial(self._folders.erase, task))
-                continue
-            primary = self._desk.primary(task)
-            hold = task.hold if task.hold and task.hold.kind == "failure" else None
-            if hold and not hold.run_id and history.names_profile(hold.message, name):
-                self._desk.release(tx, task)
-            if primary and primary.profile == name:
-                self._desk.release(tx, task, primary_session_id=None, note="")
-            if task.profile == name:
-                self._desk.update(tx, task, profile=others[0].profile)
+    def forget_profile(self, tx: Connection, task_id: str, name: str) -> None:
+        """The profile's own task goes. Another's stays, without what this one handed on."""
+        if (task := store.find(tx, task_id)) is None:
+            return
+        sessions = self._desk.sessions_of(task.id)
+        if task.profile == name:
+            self._desk.refuse_while_any_runs(task)
+            for session in sessions:
+                if session.profile != name:
+                    self._desk.sessions.set(session.id, task_id=None, state="waiting_for_input")
+            self._remove(tx, task)
+            return
+        primary = self._desk.primary(task)
+        hold = task.hold if task.hold and task.hold.kind == "failure" else None
+        if hold and not hold.run_id and history.names_profile(hold.message, name):
+            self._desk.release(tx, task)
+        if primary and primary.profile == name:
+            self._desk.release(tx, task, primary_session_id=None, signal=None)
+        if any(session.profile == name for session in sessions):
+            self._desk.update(tx, task, note="")
 
     def _remove(self, tx: Connection, task: Task) -> None:
         for session in self._desk.sessions_of(task.id):

@@ -1,0 +1,236 @@
+"""Erasure and its recovery, on the real services in this process."""
+
+import io
+import itertools
+import random
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from hatstand.archives import removal, retirement, unpacking
+from hatstand.archives.erasure import Eraser
+from hatstand.archives.packing import pack
+from hatstand.archives.reading import ProfileArchive
+from hatstand.archives.recovery import recover
+from hatstand.errors import Conflict, NotFound, StorageFailed
+from hatstand.profiles import editing, workspaces
+from hatstand.sessions import attachments, messages, search, store
+from hatstand.sessions.records import Message, Session
+from hatstand.storage import purge
+from hatstand.storage.database import Database
+from tests.support.board import NEXT, step
+from tests.support.board_stage import Stage
+from tests.support.hermes import contents
+from tests.support.waiting import until
+
+WORD = "zzconfidential"
+
+
+@pytest.fixture
+def stage(tmp_path):
+    stage = Stage(tmp_path)
+    yield stage
+    stage.close()
+
+
+def traces(home):
+    mark = WORD[2:].encode()
+    return [name for name, content in contents(home).items() if content and mark in content]
+
+
+def say(tx, profile, text):
+    session = Session(title=text[:30], profile=profile, workspace=None, model=None, provider=None)
+    message = Message(session_id="", role="user", parts=[{"type": "text", "text": text}])
+    return session, messages.append(tx, store.insert(tx, session), message)
+
+
+def profiles_with_history(stage):
+    return sorted(row[0] for row in stage.rows("SELECT DISTINCT profile FROM sessions"))
+
+
+def test_purging_clears_the_places_that_growing_messages_moved_out_of(tmp_path, monkeypatch):
+    monkeypatch.setattr(purge, "MERGE_PAGES", 8)
+    monkeypatch.setattr(purge, "STEP_BYTES", 2**18)
+    db, dice = Database(tmp_path), random.Random(0)
+    with db.write() as tx:
+        words = dice.choices([WORD, "ordinary"], k=400)
+        said = [say(tx, word, f"{word} " * dice.randint(1, 20)) for word in words]
+        for session, message in dice.choices(said, k=1000):
+            message.parts[0]["text"] += f" {session.profile}" * dice.randrange(10)
+            messages.save(tx, session, message)
+        for session, _ in said:
+            if session.profile == WORD:
+                store.erase(tx, session.id)
+    stop, added = threading.Event(), []
+
+    def keep_writing():
+        while not stop.is_set():
+            with db.write() as tx:
+                added.append(say(tx, "ordinary", "meanwhile")[0].id)
+
+    writer = threading.Thread(target=keep_writing)
+    writer.start()
+    try:
+        purge.purge(db)
+    finally:
+        stop.set()
+        writer.join()
+    assert traces(tmp_path) == []
+    assert [tuple(row) for row in db.read().execute("PRAGMA integrity_check")] == [("ok",)]
+    db.read().execute("INSERT INTO search_messages (search_messages) VALUES ('integrity-check')")
+    assert len(search.find(db.read(), "meanwhile", limit=10**6).results) == len(added) > 0
+
+
+@pytest.mark.parametrize("kept", [0, 2000])
+def test_purging_clears_the_index_however_its_segments_lie(tmp_path, monkeypatch, kept):
+    """A large deletion draws all segments to the lowest level, where a merge keeps its words."""
+    monkeypatch.setattr(purge, "MERGE_PAGES", 8)
+    db = Database(tmp_path)
+
+    def index(rowid, word, count):
+        words = " ".join(f"{number}{word}" for number in range(count))
+        db.read().execute("INSERT INTO task_search (rowid, words) VALUES (?, ?)", (rowid, words))
+
+    for rowid in (1, 2):
+        index(rowid, "ordinary", kept + 1)
+    db.read().execute("INSERT INTO task_search (task_search) VALUES ('optimize')")
+    for rowid in (3, 4):
+        index(rowid, "ordinary", 1)
+        db.read().execute("INSERT INTO task_search (task_search) VALUES ('optimize')")
+    index(5, WORD, 8000)
+    db.read().execute("DELETE FROM task_search WHERE rowid = 5")
+    purge.purge(db)
+    assert traces(tmp_path) == []
+
+
+def test_long_work_lets_a_waiting_writer_in(tmp_path):
+    db, order = Database(tmp_path), []
+
+    def write():
+        with db.write():
+            order.append("other")
+
+    other = threading.Thread(target=write)
+    items = itertools.takewhile(lambda _: "other" not in order, itertools.count())
+    db.write_each(items, lambda tx, number: number or other.start())
+    other.join()
+
+
+def test_an_erasure_that_a_reader_held_up_says_so_and_is_finished_later(stage, monkeypatch):
+    monkeypatch.setattr(purge, "BUSY_SECONDS", 0)
+    eraser = Eraser(stage.services)
+    with stage.db.write() as tx:
+        say(tx, "b", WORD)
+    with closing(sqlite3.connect(stage.db.path)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM messages")
+        with pytest.raises(StorageFailed):
+            eraser.erase("b")
+    assert (eraser.unfinished(), "reading" in eraser.problem) == (["b"], True)
+    eraser.erase("b")
+    assert (eraser.unfinished(), eraser.problem, traces(stage.services.home)) == ([], None, [])
+
+
+@pytest.mark.parametrize("name_is_reused", [False, True])
+def test_an_erasure_that_was_cut_short_resumes_at_the_next_start(
+    stage, monkeypatch, name_is_reused
+):
+    services = stage.services
+    with stage.db.write() as tx:
+        say(tx, "b", WORD)
+    with monkeypatch.context() as patch:
+        patch.setattr(Eraser, "finish", lambda self: None)
+        Eraser(services).erase("b")
+    with pytest.raises(NotFound):
+        retirement.restore_profile(services, "b")
+    if name_is_reused:
+        retirement.create_profile(services, editing.new_draft(services.profiles, "b", {}))
+        with stage.db.write() as tx:
+            say(tx, "b", "Another client")
+    recover(services)
+    assert traces(services.home) == list((services.home / "trash").iterdir()) == []
+    assert profiles_with_history(stage) == ["b"] * name_is_reused
+
+
+def relay(stage, owner, title):
+    """A task that b hands on to c, with a note."""
+    first = step("One", profile="b", auto="{{task_prompt}}", then=NEXT)
+    flow = stage.workflow(first, step("Two", profile="c", auto="{{task_prompt}}"))
+    task = stage.board.tasks.create(owner, title=title, workflow_id=flow.id)
+    stage.settle()
+    [(turn, _)] = stage.turns.values()
+    stage.call_tool(turn, "move_task", step="Two", note=f"Mind the {WORD}.")
+    stage.end_turn(turn.session_id)
+    assert WORD in stage.heard[-1]
+    return task.id, next(iter(stage.turns))
+
+
+def test_a_profiles_task_goes_with_it_and_others_keep_their_sessions(stage):
+    task, session = relay(stage, "b", WORD)
+    with pytest.raises(Conflict, match="c is at work"):
+        Eraser(stage.services).erase("b")
+    assert stage.services.profiles.find("b")
+    stage.end_turn(session, "failed")
+    Eraser(stage.services).erase("b")
+    with pytest.raises(NotFound):
+        stage.board.tasks.get(task)
+    kept = store.get(stage.db.read(), session)
+    assert (kept.title, kept.task_id) == (removal.ERASED_TITLE, None)
+    assert traces(stage.services.home) == []
+
+
+def test_anothers_task_stays_without_what_the_erased_profile_handed_on(stage):
+    task, session = relay(stage, "c", "Kept")
+    stage.end_turn(session)
+    Eraser(stage.services).erase("b")
+    assert stage.board.tasks.get(task).title == "Kept"
+    assert stage.line_up(task) == "c* waiting_for_input"
+    assert traces(stage.services.home) == []
+
+
+@pytest.fixture
+def archive(stage):
+    services, file = stage.services, io.BytesIO()
+    profile = services.profiles.get("b")
+    workspaces.add_workspace(profile, "notes", must_exist=False)
+    with stage.db.write() as tx:
+        session, message = say(tx, "b", "Hello")
+        message.parts.append(attachments.save(tx, services.home, session.id, "a", io.BytesIO(b"a")))
+        messages.save(tx, session, message)
+    pack(stage.db, services.profiles, "b", file)
+    return ProfileArchive(file, services.home)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_an_import_that_stops_short_leaves_nothing(stage, archive, monkeypatch, killed):
+    def fail(*_, **__):
+        if killed:
+            patch.setattr(Eraser, "remove_history", lambda self: None)
+        raise KeyboardInterrupt
+
+    services = stage.services
+    before = contents(services.home).keys()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(retirement, "restore_profile", fail)
+        unpacking.unpack(archive, services, "copy")
+    assert (services.profiles.find("copy"), Eraser(services).remains()) == (None, [])
+    if killed:
+        recover(services)
+    assert profiles_with_history(stage) == ["b"]
+    assert contents(services.home).keys() - before == {"trash"}
+    assert unpacking.unpack(archive, services, "copy").sessions == 1
+
+
+def test_an_imported_copy_lists_none_of_the_originals_own_folders(stage, archive):
+    unpacking.unpack(archive, stage.services, "copy")
+    copy = stage.services.profiles.get("copy")
+    assert workspaces.workspace_paths(copy)[1:] == [str(copy.folder / "notes")]
+
+
+def test_an_erasure_need_not_be_waited_for(stage):
+    eraser = Eraser(stage.services)
+    with eraser.busy:
+        eraser.erase("b", wait=False)
+        assert (eraser.unfinished(), eraser.remains()) == (["b"], [])
+    until(lambda: not eraser.unfinished())
