@@ -131,6 +131,16 @@ def test_a_long_session_scrolls_both_ways_without_gaps_jumps_or_growth(desktop, 
         desktop.until(arrives, seconds=60)
 
 
+def test_a_tall_message_is_edited_in_sight_under_a_crowded_header(desktop, work):
+    session = long_session(work, ["line\n" * 80, "last\n" * 80])
+    project = work.post("/projects", name="x" * 200)
+    work.patch(f"/sessions/{session['id']}", project_id=project["id"])
+    Chat(desktop).open(work, session)
+    desktop.click("Edit message")
+    desktop.until(lambda: desktop.run(IN_VIEW, ".message-editor textarea"))
+    assert desktop.control("Session actions").rect["x"] < 1440
+
+
 def test_search_keeps_to_this_profile_until_asked(desktop, work, home):
     home.new_session(title=(title := unique("Holiday")))
     desktop.open(work).press(Keys.CONTROL, "k")

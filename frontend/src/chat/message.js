@@ -49,6 +49,10 @@ function setEditing({ transcript }, id) {
   redraw();
   const field = id ? ".message-editor textarea" : "#composer";
   queueMicrotask(() => /** @type {HTMLElement | null} */ (document.querySelector(field))?.focus());
+  // A frame later, since the list first makes up for the message's new height.
+  const reveal = () =>
+    document.querySelector(".message-editor")?.scrollIntoView({ block: "nearest" });
+  requestAnimationFrame(() => requestAnimationFrame(reveal));
 }
 
 /** @type {(message: Message, context: Context) => View} */

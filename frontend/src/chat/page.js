@@ -18,7 +18,9 @@ function labels({ profile, project_id, archived }) {
   const project = state.phone ? undefined : state.projects.find(({ id }) => id === project_id);
   return [
     profile === state.profile ? nothing : profileChip(profile),
-    project ? badge(project.name, { icon: "layers" }) : nothing,
+    project
+      ? badge(html`<span class="truncate">${project.name}</span>`, { icon: "layers" })
+      : nothing,
     archived ? badge("Archived", { icon: "archive" }) : nothing,
   ];
 }

@@ -8,6 +8,7 @@ import { safeAddress } from "./links.js";
 
 /** @import { MarkedToken, Token, Tokens } from "marked" */
 
+const LONGEST_SHORT_CELL = 28;
 const ENTITY = /&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]{1,31});/gi;
 
 /** @param {string} text */
@@ -33,10 +34,10 @@ function link(address, content) {
 function list({ ordered, start, items }) {
   const rows = items.map((item) => html`<li>${children(item.tokens)}</li>`);
   return ordered
-    ? html`<ol start=${start}>
+    ? html`<ol dir="auto" start=${start}>
         ${rows}
       </ol>`
-    : html`<ul>
+    : html`<ul dir="auto">
         ${rows}
       </ul>`;
 }
@@ -44,10 +45,12 @@ function list({ ordered, start, items }) {
 /** @param {Tokens.Table} token */
 function table({ header, rows }) {
   /** @param {Tokens.TableCell} cell */
-  const cellView = ({ header, align, tokens }) =>
-    header
-      ? html`<th data-align=${align ?? nothing}>${children(tokens)}</th>`
-      : html`<td data-align=${align ?? nothing}>${children(tokens)}</td>`;
+  const cellView = ({ header, align, text, tokens }) => {
+    const kind = text.length > LONGEST_SHORT_CELL ? "wordy" : nothing;
+    return header
+      ? html`<th class=${kind} data-align=${align ?? nothing}>${children(tokens)}</th>`
+      : html`<td class=${kind} data-align=${align ?? nothing}>${children(tokens)}</td>`;
+  };
   return html`<div class="table-scroll" tabindex="0" role="group" aria-label="Table">
     <table>
       <thead>
@@ -81,7 +84,7 @@ export function tokenView(any) {
         ? html`<h2>${children(token.tokens)}</h2>`
         : html`<h3>${children(token.tokens)}</h3>`;
     case "blockquote":
-      return html`<blockquote>${children(token.tokens)}</blockquote>`;
+      return html`<blockquote dir="auto">${children(token.tokens)}</blockquote>`;
     case "list":
       return list(token);
     case "table":

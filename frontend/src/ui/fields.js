@@ -50,6 +50,7 @@ export function textField(options) {
       className: mono ? "input mono" : "input",
       name,
       placeholder,
+      dir: mono ? "ltr" : "auto",
       spellcheck: !mono,
       autocapitalize: mono ? "off" : "",
       ariaInvalid: String(Boolean(error)),
