@@ -14,7 +14,7 @@ def in_use(db: Connection, home: Path) -> Iterator[tuple[str, str]]:
     Tasks' own folders are passed over: each task has one, and the data folder is closed anyway.
     """
     passed_over = [f"{home}/{name}/" for name in TASK_FOLDERS]
-    start = ("/", "")
+    start = ("", "")
     while row := db.execute(
         "SELECT workspace, profile FROM sessions WHERE (workspace, profile) >= (?, ?)"
         " AND profile IS NOT NULL ORDER BY workspace, profile LIMIT 1",

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,14 +42,25 @@ class Territory:
                 f"{workspace} leads through a link that an agent could have made. "
                 f"If {root} is the folder you mean, choose it by that name."
             )
-        others = {each.name: each for each in everyone if each.name != profile.name}
-        named = {resolve(path) for each in others.values() for path in _named_by(each)}
-        used = [(resolve(path), name) for path, name in self.in_use()]
-        picked = {path for path, name in used if name in others}
+        others = [each for each in everyone if each.name != profile.name]
+        named = {resolve(path) for each in others for path in _named_by(each)}
+        used = [(resolve(path), name) for path, name in self._used_by(everyone)]
+        picked = {path for path, name in used if name != profile.name}
         # Both have worked there, as the steps of one task do; or it merely lies around this one.
         picked -= {path for path, name in used if name == profile.name} | {*map(str, root.parents)}
         foreign = {data, *linked, *map(Path, (named | picked) - own - {str(root)})}
         return Boundary(root, data, real(Path.home()), frozenset(foreign))
+
+    def _used_by(self, everyone: Iterable[Profile]) -> Iterator[tuple[str, str]]:
+        """An imported session names its folder in any way at all."""
+        by_name = {each.name: each for each in everyone}
+        for path, name in self.in_use():
+            if name in by_name and path and "\0" not in path:
+                is_plain = path.startswith("/") and "/.." not in path
+                yield (
+                    path if is_plain else str(workspaces.expand_workspace(by_name[name], path)),
+                    name,
+                )
 
 
 def _resolver() -> Callable[[str], str]:
