@@ -48,6 +48,8 @@ def test_files_are_written_edited_listed_and_searched(auto):
     write_tree(auto.workspace, {".gitignore": "out/\n", "out/b.py": "y = 9", "c.bin": b"y = \0"})
     assert use(auto, "list_files")["text"] == "out/\nsrc/\n.gitignore\nc.bin"
     assert use(auto, "list_files", glob="*.py")["text"] == "src/a.py"
+    assert use(auto, "list_files", glob="*.{bin,py}")["text"] == "c.bin\nsrc/a.py"
+    assert use(auto, "list_files", glob="!{src,*.bin}")["text"] == ".gitignore"
     assert use(auto, "search", pattern=r"^y = \d$")["text"] == "src/a.py:2: y = 3"
     assert use(auto, "search", pattern="x", path="src/a.py")["text"] == "src/a.py:1: x = 1"
 

@@ -31,7 +31,9 @@ def test_a_preview_is_bounded_and_masked(work, base):
     preview = work.get(f"{base}/files/preview", path="big")
     assert preview["cut"] and len(preview["text"]) < 300_000 and "key-of" not in preview["text"]
     assert work.get(f"{base}/files/preview", path="blob")["kind"] == "binary"
-    assert work.refusal("GET", f"{base}/files/content?path=big")[0] == 403
+    write_tree(work.workspace, {"late": "x" * (9 * 2**20 - 5) + work.key})
+    for name in ("big", "late"):
+        assert work.refusal("GET", f"{base}/files/content?path={name}")[0] == 403
 
 
 @pytest.mark.parametrize("name", ["page.html", "drawing.svg", "paper.pdf", 'odd"\nname'])

@@ -9,13 +9,10 @@ from marshmallow import Schema, fields, validate
 
 from hatstand.api.context import request_profile, services
 from hatstand.api.shapes import PageQuery, shape, text
-from hatstand.errors import Forbidden
 from hatstand.sessions import store
-from hatstand.workspace import browsing, files
+from hatstand.workspace import browsing
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.diffs import FileDiff
-
-CHECKED_FOR_KEYS_BYTES = 8 * 2**20
 
 blueprint = Blueprint("files", __name__)
 
@@ -65,12 +62,7 @@ def preview_file(query: dict[str, Any], session_id: str) -> browsing.Preview:
 def download_file(query: dict[str, Any], session_id: str) -> Response:
     """Plain images are shown; anything else is a download, so it never runs as this site."""
     path, image_type = query["path"], browsing.image_type(query["path"])
-    file = files.open_file(_boundary(session_id), path)
-    start = file.read(CHECKED_FOR_KEYS_BYTES).decode("latin-1")
-    if services().profiles.mask(start) != start:
-        file.close()
-        raise Forbidden(f"{path} holds one of a profile's keys, which Hatstand never sends.")
-    file.seek(0)
+    file = browsing.open_download(_boundary(session_id), path, services().profiles.mask)
     return send_file(
         file,
         mimetype=image_type or "application/octet-stream",

@@ -3,10 +3,10 @@
 import heapq
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from hatstand.errors import Forbidden
 from hatstand.workspace import diffs, files
@@ -98,6 +98,21 @@ def preview(boundary: Boundary, path: str, mask: Mask) -> Preview:
         return Preview(path, "binary", size)
     is_cut = size > PREVIEW_BYTES + KEY_ROOM
     return Preview(path, "text", size, mask(text)[: -KEY_ROOM if is_cut else None], is_cut)
+
+
+def open_download(boundary: Boundary, path: str, mask: Mask) -> BinaryIO:
+    """The file, unless there is a key anywhere in it."""
+    with ExitStack() as unless_sent:
+        file, text = unless_sent.enter_context(files.open_file(boundary, path)), ""
+        while piece := file.read(PREVIEW_BYTES):
+            text = text[-KEY_ROOM:] + piece.decode("latin-1")
+            if mask(text) != text:
+                raise Forbidden(
+                    f"{path} holds one of a profile's keys, which Hatstand never sends."
+                )
+        file.seek(0)
+        unless_sent.pop_all()
+    return file
 
 
 def changes(boundary: Boundary) -> WorkspaceChanges:

@@ -2,14 +2,17 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _NOT_LITERAL = re.compile(r"\[.*\]|[][*?/!\\\s]")
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+MAX_CHOICES = 200
 
 
 class Patterns:
@@ -23,6 +26,11 @@ class Patterns:
                 if any(each.include is not None for each in _spec((line,)).patterns):
                     self._lines.append((max(_NOT_LITERAL.split(line), key=len), line))
 
+    @classmethod
+    def of_glob(cls, glob: str) -> "Patterns":
+        """As search tools take one, in which `*.{js,ts}` is either."""
+        return cls(islice(_spelled_out(glob.removeprefix("./")), MAX_CHOICES))
+
     def __bool__(self) -> bool:
         return bool(self._lines)
 
@@ -30,6 +38,11 @@ class Patterns:
         """False if a `!` line takes the path back, and None if no line is about it."""
         likely = tuple([line for literal, line in self._lines if literal in path])
         return _spec(likely).check_file(path).include if likely else None
+
+
+def _spelled_out(glob: str) -> Iterator[str]:
+    pieces = _CHOICE.split(glob)  # Plain text and choices, by turns.
+    return map("".join, product(*(p.split(",") if n % 2 else [p] for n, p in enumerate(pieces))))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -82,13 +82,13 @@ def search(bench: Bench, arguments: Search) -> Action:
 
 def _matching(boundary: Boundary, path: str, glob: str) -> Iterator[tuple[str | None, int]]:
     """The name is None for a file that does not match, so that a long walk can be stopped."""
-    wanted = Patterns([glob.removeprefix("./")])
+    wanted, is_negated = Patterns.of_glob(glob.removeprefix("!")), glob.startswith("!")
     if glob and not wanted:
         raise Invalid(f"{glob} is not a valid glob.")
     start = f"{boundary.name_of(boundary.locate(path))}/"
     for name, folder in files.walk(boundary, path):
         matches = not glob or wanted.match(name) or wanted.match(name.removeprefix(start))
-        yield name if matches else None, folder
+        yield name if bool(matches) != is_negated else None, folder
 
 
 def _matches(bench: Bench, pattern: "Pattern[str]", name: str, content: bytes) -> Iterator[str]:
