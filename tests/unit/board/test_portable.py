@@ -159,3 +159,16 @@ def test_any_step_is_read_or_refused_with_a_reason(step):
         assert "Step" in error.message
     else:
         assert exported(write(workflow).encode()) == write(workflow)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("```yaml\nversion: 2\n```", "``` lines"),
+        ("steps:\n  - prompt: {{task_prompt}}", "in quotes"),
+        ("version:\xa02\ntype: kandev_workflow", "no-break spaces"),
+    ],
+)
+def test_a_common_mistake_in_a_pasted_file_is_named(text, hint):
+    with pytest.raises(HatstandError, match=hint):
+        read(text.encode())

@@ -60,6 +60,11 @@ def _names(workflow: Workflow) -> str:
     return ", ".join(f"“{step.name}”" for step in workflow.steps)
 
 
+def _plain(name: str) -> str:
+    """A name pasted from a web page may hold spaces that a model does not write back."""
+    return " ".join(name.casefold().split())
+
+
 def _text(arguments: dict[str, Any], name: str) -> str:
     value = arguments.get(name) or ""
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -102,7 +107,7 @@ def _move_task(
         raise Conflict(f"Refused: “{step.name}” is a human gate. Only a person moves a task on.")
     wanted = arguments["step"].strip('“”"')
     exact = [each for each in workflow.steps if wanted in (each.name, each.id)]
-    alike = [each for each in workflow.steps if each.name.casefold() == wanted.casefold()]
+    alike = [each for each in workflow.steps if _plain(each.name) == _plain(wanted)]
     if not (exact or alike):
         raise Invalid(f"No step is called “{wanted}”. The steps are {_names(workflow)}.")
     destination = (exact or alike)[0]

@@ -1,5 +1,6 @@
 """Reads and writes portable workflow files, in the format that kandev defined."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,18 @@ from marshmallow import INCLUDE, Schema, ValidationError
 from hatstand.board.workflows import checks
 from hatstand.board.workflows.model import Assignable, ProfileReference, Step, Workflow
 from hatstand.board.workflows.schemas import POLICIES, StepFields, WorkflowFields
-from hatstand.errors import Invalid, TooLarge
+from hatstand.errors import HatstandError, Invalid, TooLarge
 from hatstand.storage import safe_yaml
 
 FILE_TYPE = "kandev_workflow"
 VERSIONS = (1, 2, 3)
 MOST_BYTES = 2**20
 DONE_NAMES = ("done", "complete", "completed", "approved")
+COMMON_MISTAKES = {
+    r"\A\s*```": "Remove the ``` lines around it.",
+    r"prompt: *\{": "Put a prompt that begins with { in quotes.",
+    r"(?m)^[ -]*(\w+:)?\xa0": "It holds no-break spaces, as text copied from a web page does.",
+}
 STEP, WORKFLOW = StepFields(unknown=INCLUDE), WorkflowFields(unknown=INCLUDE)
 
 
@@ -35,7 +41,7 @@ def read(content: bytes) -> Document:
         raise Invalid(f"This is not a workflow file: it lacks `type: {FILE_TYPE}`.", "type")
     version, entries = data.get("version"), data.get("workflows")
     if type(version) is not int or version not in VERSIONS:
-        raise Invalid(f"The version must be the number 1, 2 or 3, not {version!r}.", "version")
+        raise Invalid(f"The version must be 1, 2 or 3 without quotes, not {version!r}.", "version")
     if not isinstance(entries, list) or not entries:
         raise Invalid("The file needs a list `workflows` with at least one entry.", "workflows")
     warnings = [
@@ -56,11 +62,19 @@ def _decode(content: bytes) -> Any:
     try:
         data = orjson.loads(text)
     except orjson.JSONDecodeError:
-        data = safe_yaml.load(text)
+        data = _load_yaml(text)
     try:  # What is kept for export is stored as JSON, so dates and odd keys become text now.
         return orjson.loads(orjson.dumps(data, default=str, option=orjson.OPT_NON_STR_KEYS))
     except orjson.JSONEncodeError as error:
         raise Invalid(f"The file holds a value that cannot be stored: {error}.") from None
+
+
+def _load_yaml(text: str) -> Any:
+    try:
+        return safe_yaml.load(text)
+    except HatstandError as error:
+        hints = [hint for mistake, hint in COMMON_MISTAKES.items() if re.search(mistake, text)]
+        raise type(error)(" ".join([error.message, *hints])) from None
 
 
 def _workflow(entry: Any, number: int, version: int, warnings: list[str]) -> Workflow:
