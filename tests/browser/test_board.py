@@ -94,13 +94,27 @@ def test_a_long_column_loads_as_it_is_scrolled(desktop, work):
         Task(work, workflow, f"Task {n}")
     open_board(desktop, work, workflow)
     desktop.see("60", ".board-count")
-    assert len(desktop.all(CARD)) < 60
+    assert len(desktop.all(CARD)) < 15  # The first reply holds 15, and fewer are in view.
     to_end = "document.querySelector('.board-cards').scrollTo(0, 1e6)"
     desktop.until(lambda: desktop.run(to_end) or "Task 59" in titles(desktop, "Todo"))
     shown = desktop.run(
         "return [...document.querySelectorAll('.task-card-title')].map(a => a.text)"
     )
     assert shown == [f"Task {n}" for n in range(60)]
+
+
+def test_arrow_keys_reach_cards_that_were_not_drawn_yet(phone, work):
+    long = "Rechnungsprüfung" * 12
+    workflow = make_workflow(work, step("Todo"), step(long), step("Later"))
+    tasks = [Task(work, workflow, f"Task {n}") for n in range(6)]
+    for task in tasks[3:]:
+        task.move("Later")
+    open_board(phone, work, workflow)
+    phone.check_accessibility(["light"])
+    assert titles(phone, "Later") == ["Task 3"]
+    phone.run("arguments[0].focus()", phone.find(f"#card-{tasks[2].id}"))
+    phone.press(Keys.RIGHT)
+    assert phone.run("return document.activeElement.id") == f"card-{tasks[5].id}"
 
 
 def open_add_agent(tab):

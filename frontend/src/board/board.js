@@ -5,7 +5,7 @@ import { guard } from "lit-html/directives/guard.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { remote } from "../remote.js";
 import { navigate, pathTo } from "../router.js";
-import { state } from "../store.js";
+import { profileNamed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { page } from "../ui/layout.js";
@@ -16,15 +16,18 @@ import { attempt } from "../ui/toast.js";
 import { cardView } from "./card.js";
 import { findCard } from "./columns.js";
 import { watchForDrag } from "./drag.js";
+import { columnEnd, drawAtLeast, drawnCount } from "./drawn.js";
 import { liveBoard } from "./live-board.js";
 import { namedProfile, stepMark } from "./marks.js";
-import { openNewTask } from "./new-task.js";
 import { completes, isGate, pinnedProfile, startStep } from "./steps.js";
 
 /** @import { LiveBoard } from "./live-board.js" */
 
-const NEAR_THE_END = 600;
-const FEW_CARDS = 10;
+export const newTaskDialog = () => import("./new-task.js");
+
+/** @param {Workflow} workflow */
+const openNewTask = (workflow) =>
+  attempt(async () => (await newTaskDialog()).openNewTask(workflow));
 
 export const workflowList = () => remote("/workflows?limit=500", { on: ["workflows"] });
 
@@ -50,7 +53,7 @@ export function boardPage(workflowId) {
     },
     html`<div class="board-notices">
         ${board.error ? errorState(board.error, board.reload) : nothing}
-        ${workflow ? unboundNotice(workflow) : nothing}
+        ${workflow ? profilesNotice(workflow) : nothing}
       </div>
       ${workflow ? columns(board, workflow) : board.error ? nothing : loadingState()}`,
   );
@@ -104,13 +107,22 @@ function actions(workflow) {
 }
 
 /** @param {Workflow} workflow */
-function unboundNotice({ id, roles }) {
-  const names = roles.filter(({ profile }) => !profile).map(({ agent_name }) => agent_name);
-  if (!names.length) return nothing;
+function profilesNotice(workflow) {
+  const { id, roles, steps } = workflow;
+  const unbound = roles.filter(({ profile }) => !profile).map(({ agent_name }) => agent_name);
+  const named = new Set([workflow, ...steps].flatMap(({ profile }) => profile ?? []));
+  const gone = [...named].filter((name) => !profileNamed(name));
+  if (!unbound.length && !gone.length) return nothing;
   return notice({
     kind: "warning",
-    text: `No profile is mapped to ${names.join(", ")} yet.`,
-    action: button({ label: "Map profiles", small: true, href: pathTo("board", id, "edit") }),
+    text: unbound.length
+      ? `No profile is mapped to ${unbound.join(", ")} yet.`
+      : `This workflow names a profile that no longer exists: ${gone.join(", ")}.`,
+    action: button({
+      label: unbound.length ? "Map profiles" : "Choose another",
+      small: true,
+      href: pathTo("board", id, "edit"),
+    }),
   });
 }
 
@@ -133,7 +145,8 @@ function columns(board, workflow) {
       class="button small ghost"
       @click=${() => document.getElementById(`step-${step.id}`)?.scrollIntoView({ inline: "start", block: "nearest" })}
     >
-      ${stepMark(workflow, step)}${step.name}<span class="meta">${total(board, step.id)}</span>
+      ${stepMark(workflow, step)}<span class="truncate">${step.name}</span
+      ><span class="meta">${total(board, step.id)}</span>
     </button>`;
   return html`${state.phone ? html`<nav class="board-jumps" aria-label="Steps">${workflow.steps.map(jump)}</nav>` : nothing}
     <div class="board" role="region" aria-label="Board" tabindex="0" @pointerdown=${onPress}>
@@ -151,14 +164,10 @@ function columns(board, workflow) {
 function columnView(board, workflow, step, column) {
   const { admitted = 0, queued = 0 } = board.counts[step.id] ?? {};
   const isFull = step.wip_limit > 0 && admitted >= step.wip_limit;
-  if (column.tasks.length < FEW_CARDS && !board.error) board.loadMore(column);
-  /** @param {{target: HTMLElement}} event */
-  const onScroll = ({ target }) =>
-    target.scrollHeight - target.scrollTop - target.clientHeight < NEAR_THE_END &&
-    board.loadMore(column);
+  const drawn = drawnCount(board, column);
   const cards = () =>
     repeat(
-      column.tasks,
+      column.tasks.slice(0, drawn),
       ({ id }) => id,
       (card) => guard([card, state.profiles], () => cardView(board, card)),
     );
@@ -171,7 +180,7 @@ function columnView(board, workflow, step, column) {
   >
     <div class="board-column-head">
       ${stepMark(workflow, step)}
-      <h2 class="truncate">${step.name}</h2>
+      <h2 class="truncate" title=${step.name}>${step.name}</h2>
       <span
         class="board-count ${isFull ? "warning-text" : "muted"}"
         title=${step.wip_limit ? `At most ${step.wip_limit} at a time` : nothing}
@@ -179,10 +188,11 @@ function columnView(board, workflow, step, column) {
       >
       <span class="board-column-owner">${owner(workflow, step)}</span>
     </div>
-    <div class="board-cards" @scroll=${onScroll}>
+    <div class="board-cards" @pointerenter=${() => drawAtLeast(board, column, drawn)}>
       <ul>
-        ${guard([column.tasks, state.profiles], cards)}
+        ${guard([column.tasks, drawn, state.profiles], cards)}
       </ul>
+      ${columnEnd(board, column)}
       ${step === startStep(workflow) && !column.tasks.length ? firstTask(workflow) : nothing}
     </div>
   </section>`;

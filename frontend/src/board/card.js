@@ -7,22 +7,30 @@ import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { openMenu } from "../ui/menu.js";
 import { attempt } from "../ui/toast.js";
+import { drawAtLeast } from "./drawn.js";
 import { spending, taskState } from "./marks.js";
 import { awaitsApproval, moveItems, post, removalItems } from "./task-actions.js";
 
 /** @import { LiveBoard } from "./live-board.js" */
 
-/** @param {Card | undefined} card */
-const focusCard = (card) => card && document.getElementById(`card-${card.id}`)?.focus();
+/** @type {(board: LiveBoard, card: Card | undefined) => void} */
+function focusCard(board, card) {
+  if (!card) return;
+  for (const column of board.columns) {
+    const row = column.tasks.findIndex(({ id }) => id === card.id);
+    if (row >= 0) drawAtLeast(board, column, row + 1);
+  }
+  queueMicrotask(() => document.getElementById(`card-${card.id}`)?.focus());
+}
 
 /** @type {(board: LiveBoard, card: Card, step: Step, place: string) => Promise<void>} */
 async function moveKeepingFocus(board, card, step, place) {
   const moving = board.move(card, step, place);
-  queueMicrotask(() => focusCard(card));
+  focusCard(board, card);
   try {
     await moving;
   } finally {
-    if (document.activeElement === document.body) focusCard(card);
+    if (document.activeElement === document.body) focusCard(board, card);
   }
 }
 
@@ -69,7 +77,7 @@ function onKey(board, card, event) {
   if (!across && !down && event.key !== "m") return;
   event.preventDefault();
   const { workflow, column, row, tasks } = whereIs(board, card);
-  if (down && !event.shiftKey) focusCard(tasks[row + down]);
+  if (down && !event.shiftKey) focusCard(board, tasks[row + down]);
   else if (down && tasks[row + down]) {
     const place = tasks[down > 0 ? row + 1 : row - 2]?.id ?? "top";
     attempt(() => moveKeepingFocus(board, card, workflow.steps[column], place));
@@ -81,7 +89,7 @@ function onKey(board, card, event) {
     const onward =
       across > 0 ? board.columns.slice(column + 1) : board.columns.slice(0, column).reverse();
     const next = onward.find((each) => each.tasks.length)?.tasks;
-    focusCard(next?.[row] ?? next?.at(-1));
+    focusCard(board, next?.[row] ?? next?.at(-1));
   } else if (!down) openCardMenu(board, card, /** @type {HTMLElement} */ (event.target));
 }
 
@@ -97,6 +105,7 @@ export const cardView = (board, card) =>
       id="card-${card.id}"
       class="task-card-title"
       href=${pathTo("board", "task", card.id)}
+      dir="auto"
       draggable="false"
       aria-describedby="board-keys"
       @keydown=${(/** @type {KeyboardEvent} */ event) => onKey(board, card, event)}

@@ -8,7 +8,7 @@ import { loadStyles } from "../styles.js";
 import { page } from "../ui/layout.js";
 import { lazy } from "../ui/lazy.js";
 import { loaded, loadingState } from "../ui/states.js";
-import { boardPage, workflowList } from "./board.js";
+import { boardPage, newTaskDialog, workflowList } from "./board.js";
 import { liveBoard } from "./live-board.js";
 
 await loadStyles("board");
@@ -32,7 +32,7 @@ export function view(route) {
   if (second === "archive") return archive(({ archivePage }) => archivePage(first));
   local(`visit ${first}`, () => {
     localStorage.setItem(lastKey(), first);
-    setTimeout(taskView.preload, 500);
+    setTimeout(() => Promise.allSettled([taskView.preload(), newTaskDialog()]), 500);
     return {};
   });
   const { error } = liveBoard(first);
