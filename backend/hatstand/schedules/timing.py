@@ -67,7 +67,8 @@ class Timing:
             unit = next(name for name, size in UNITS.items() if self.minutes % size == 0)
             count = self.minutes // UNITS[unit]
             return f"Every {unit}" if count == 1 else f"Every {count} {unit}s"
-        moment = self._once(zone).astimezone(zone)
+        # By way of its timestamp, so that a time which the clocks skip reads as it will run.
+        moment = datetime.fromtimestamp(self._once(zone).timestamp(), zone)
         return f"Once, on {moment.day} {moment:%B %Y} at {moment:%H:%M}"
 
     def _once(self, zone: tzinfo) -> datetime:

@@ -1,12 +1,12 @@
-import { html, nothing } from "lit-html";
+import { html } from "lit-html";
 import { query } from "../api.js";
 import { dateTime, relativeTime } from "../format.js";
 import { remote } from "../remote.js";
 import { pathTo } from "../router.js";
 import { button } from "../ui/button.js";
 import { page } from "../ui/layout.js";
+import { paged } from "../ui/paged.js";
 import { emptyState, loaded } from "../ui/states.js";
-import { pages } from "./pages.js";
 import { post } from "./task-actions.js";
 
 /** @param {Card} card */
@@ -22,7 +22,7 @@ const row = (card) =>
 
 /** @param {string} workflowId */
 export function archivePage(workflowId) {
-  const { first, items, more } = pages(`archive ${workflowId}`, "tasks", (cursor) =>
+  const { first, rows, more } = paged(`archive ${workflowId}`, "tasks", (cursor) =>
     remote(`/tasks${query({ workflow_id: workflowId, archived: true, cursor })}`, {
       on: ["task", "task_deleted"],
     }),
@@ -30,11 +30,11 @@ export function archivePage(workflowId) {
   return page(
     { title: "Archived tasks", back: pathTo("board", workflowId) },
     loaded(first, () =>
-      items.length
+      rows.length
         ? html`<ul class="list">
-              ${items.map(row)}
+              ${rows.map(row)}
             </ul>
-            ${more ?? nothing}`
+            ${more}`
         : emptyState({
             icon: "archive",
             text: "Tasks that you archive, or that a step archives by age, are kept here.",

@@ -85,7 +85,10 @@ function createBoard(workflowId, signal) {
     try {
       const body = { step_id: step.id, from_step_id: card.step_id, place };
       const moved = await api.post(`/tasks/${card.id}/move`, body);
-      board.columns = withCard(board.columns, moved);
+      // Events may have overtaken the reply, and an agent's state changes without a new revision.
+      const known = findCard(board.columns, ({ id }) => id === card.id);
+      if (known && (known.revision < moved.revision || known.revision === card.revision))
+        board.columns = withCard(board.columns, moved);
       board.announcement = `${card.title} ${moved.queued ? "is queued in" : "moved to"} ${step.name}.`;
       if (moved.position > column.edge) await loadMore(column);
     } catch (error) {

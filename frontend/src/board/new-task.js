@@ -27,10 +27,12 @@ const PLACES = [
 /** @param {Workflow} workflow */
 export async function openNewTask(workflow) {
   const choice = profileChoice("task_create", state.profile);
+  // A board's tasks are mostly of one kind. The path is not kept: it belongs to a profile.
+  const placeKey = `hatstand-place:${workflow.id}`;
   const form = observed({
     title: "",
     description: "",
-    place: "new",
+    place: localStorage.getItem(placeKey) ?? "new",
     base: "",
     path: /** @type {string | null} */ (null),
   });
@@ -110,6 +112,7 @@ export async function openNewTask(workflow) {
       }),
   });
   if (!task) return;
+  localStorage.setItem(placeKey, form.place);
   const open = () => navigate(pathTo("board", "task", task.id));
   toast(`Task #${task.number} created`, { action: { label: "Open", run: open } });
 }

@@ -12,6 +12,13 @@ export const autoStarts = (step) => Boolean(actionOf(step, "on_enter", "auto_sta
 /** @param {Step} step */
 export const isGate = (step) => !autoStarts(step) && !actionOf(step, "on_turn_complete", ...MOVES);
 
+/**
+ * For a button or a single line, which cannot wrap.
+ * @param {Step} step
+ */
+export const shortName = ({ name }) =>
+  [...name].length > 20 ? `${[...name].slice(0, 19).join("")}…` : name;
+
 /** @param {Workflow} workflow */
 export const startStep = ({ steps }) => steps.findLast((step) => step.is_start_step) ?? steps[0];
 

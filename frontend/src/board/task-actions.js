@@ -47,7 +47,7 @@ async function archive(card) {
 async function remove(card, afterwards) {
   const sure = await confirm({
     title: "Delete this task?",
-    text: `“${card.title}” and its sessions will be deleted. Unmerged commits stay on their branch.`,
+    text: `“${card.title}” and its sessions will be deleted. ${card.branch ? "Unmerged commits stay on their branch." : "The files in its folder stay."}`,
     action: "Delete",
     danger: true,
   });

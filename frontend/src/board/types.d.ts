@@ -80,6 +80,7 @@ interface Card {
     kind: "gate" | "loop_cap" | "unbound" | "failure";
     message: string;
     step_id: string | null;
+    run_id: string | null;
   } | null;
   cost: number;
   tokens: number;
@@ -96,6 +97,7 @@ interface Task extends Card {
   base_branch: string | null;
   workspace: string;
   worktree: string | null;
+  note: string;
   created_at: number;
 }
 

@@ -7,6 +7,7 @@ import { confirm } from "../ui/dialog.js";
 import { menuButton } from "../ui/menu.js";
 import { toast } from "../ui/toast.js";
 import { editSchedule } from "./form.js";
+import { isFinished } from "./status.js";
 
 /** @param {Schedule} job */
 export async function runNow(job) {
@@ -32,7 +33,7 @@ async function remove(job) {
 export const scheduleMenu = (job) =>
   menuButton(`Actions for ${job.name}`, () => [
     { label: "Run now", icon: "zap", disabled: job.running, run: () => runNow(job) },
-    { ...pauseControl(job), run: () => togglePause(job) },
+    !isFinished(job) && { ...pauseControl(job), run: () => togglePause(job) },
     { label: "Edit", icon: "pencil", run: () => editSchedule(job.timezone, job) },
     "divider",
     { label: "Delete", icon: "trash", danger: true, run: () => remove(job) },

@@ -1,29 +1,34 @@
 // One schedule: what it does, when it runs next, and how its runs went.
 
 import { html, nothing } from "lit-html";
+import { ApiError } from "../api.js";
 import { dateTime, plural } from "../format.js";
-import { remote } from "../remote.js";
 import { pathTo, pathUnder } from "../router.js";
 import { state } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { page, section } from "../ui/layout.js";
-import { loaded, notice } from "../ui/states.js";
+import { emptyState, loaded, notice } from "../ui/states.js";
 import { pauseControl, runNow, scheduleMenu, togglePause } from "./actions.js";
+import { following, followingPages } from "./following.js";
 import { editSchedule } from "./form.js";
-import { EVENTS, paged } from "./paged.js";
-import { firingBadge, scheduleBadge } from "./status.js";
+import { firingBadge, isFinished, scheduleBadge } from "./status.js";
 
 const CAUSES = { schedule: "", catch_up: "Made up for a missed time", manual: "Started by hand" };
 
 /** @param {string} id */
 export function scheduleDetail(id) {
   const path = `/schedules/${encodeURIComponent(id)}`;
-  const source = remote(path, { on: EVENTS });
-  const history = paged(`${path}/history`, "firings");
+  const source = following(path);
+  const history = followingPages(`${path}/history`, "firings");
   /** @type {Schedule | undefined} */
   const job = source.data;
   const back = pathTo("schedules");
+  if (source.error instanceof ApiError && source.error.status === 404)
+    return page(
+      { title: "Schedule", back },
+      emptyState({ icon: "trash", text: "This schedule does not exist, or was deleted." }),
+    );
   if (!job)
     return page(
       { title: "Schedule", back },
@@ -41,7 +46,9 @@ export function scheduleDetail(id) {
     );
   }
   const actions = [
-    state.phone ? nothing : button({ ...pauseControl(job), onClick: () => togglePause(job) }),
+    state.phone || isFinished(job)
+      ? nothing
+      : button({ ...pauseControl(job), onClick: () => togglePause(job) }),
     button({
       label: "Run now",
       icon: "zap",
@@ -78,7 +85,7 @@ export function scheduleDetail(id) {
 function facts(job) {
   const times = job.next_times.map((time) => html`<div>${dateTime(time, job.timezone)}</div>`);
   const rows = {
-    Prompt: html`<div class="schedule-prompt">${job.prompt}</div>`,
+    Prompt: html`<div class="schedule-prompt" dir="auto" tabindex="0">${job.prompt}</div>`,
     When: html`${job.description} <span class="muted">(${job.timezone})</span>`,
     "Next runs": times.length
       ? times

@@ -10,8 +10,8 @@ import { page } from "../ui/layout.js";
 import { emptyState, loaded } from "../ui/states.js";
 import { scheduleMenu } from "./actions.js";
 import { scheduleDetail } from "./detail.js";
+import { followingPages } from "./following.js";
 import { editSchedule } from "./form.js";
-import { paged } from "./paged.js";
 import { scheduleBadge } from "./status.js";
 
 await loadStyles("schedules");
@@ -22,7 +22,7 @@ const KIND_ICONS = { cron: "calendar-clock", interval: "repeat", once: "clock" }
 export const view = ({ rest: [id] }) => (id ? scheduleDetail(id) : scheduleList());
 
 function scheduleList() {
-  const { first, rows, more } = paged("/schedules", "schedules");
+  const { first, rows, more } = followingPages("/schedules", "schedules");
   const create = button({
     label: "New schedule",
     icon: "plus",

@@ -15,6 +15,9 @@ const BADGES = {
 /** @param {Firing} firing */
 export const firingBadge = ({ status }) => badge(...BADGES[status]);
 
+/** @param {Schedule} job */
+export const isFinished = ({ paused, next_times }) => !paused && !next_times.length;
+
 /**
  * Nothing for a schedule that simply waits for its next time.
  * @param {Schedule} job

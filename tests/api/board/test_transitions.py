@@ -56,6 +56,7 @@ def test_t3_two_signals_move_once_when_the_turn_ends(a):
     assert task.rests("Two").prompts()[1:] == ["two\n\nMind the cache."]
     assert len(task.history("moved")) == 1
     assert task.history("completed")[0]["summary"] == "done"
+    assert task.history("noted") == [{"profile": a.name, "message": "Mind the cache."}]
 
 
 @pytest.mark.parametrize(("counts", "ends_in"), [(False, "One"), (True, "Two")])

@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from hatstand.errors import Conflict, Invalid
-from hatstand.workspace.git import add_worktree, find_checkout, git, try_git
+from hatstand.workspace.git import Checkout, add_worktree, find_checkout, git, try_git
 
 LONGEST_SLUG = 40
 MOST_LISTED = 200
@@ -42,11 +42,16 @@ def tip(folder: Path, branch: str) -> str | None:
     return None if result.code else result.output.strip()
 
 
+def _main_checkout(repository: Path) -> Checkout:
+    if checkout := find_checkout(repository):
+        return checkout
+    raise Conflict(f"This task's repository is no longer at {repository}. Put it back to go on.")
+
+
 def base_tip(repository: Path, base_branch: str) -> str:
     if commit := tip(repository, base_branch):
         return commit
-    if find_checkout(repository) is None:
-        raise Conflict(f"The task's repository, {repository}, is no longer there.")
+    _main_checkout(repository)
     raise Conflict(
         f"The base branch {base_branch} no longer exists in {repository}. "
         "Edit the task to name another."
@@ -83,8 +88,8 @@ def create(repository: Path, path: Path, branch: str, base_branch: str) -> None:
 
 
 def check_intact(repository: Path, path: Path) -> None:
-    own, main = find_checkout(path), find_checkout(repository)
-    if not (own and main and own.top == path.resolve() and own.common_dir == main.common_dir):
+    own, main = find_checkout(path), _main_checkout(repository)
+    if not (own and own.top == path.resolve() and own.common_dir == main.common_dir):
         raise Conflict(
             f"{path} is no longer a worktree of {repository}. Save what you need from it and "
             "delete it; the task's next turn makes a new one."

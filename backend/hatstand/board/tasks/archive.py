@@ -73,6 +73,7 @@ class Archive:
             history.append(tx, task_id, "restored")
             if hold:
                 self._desk.put_in_inbox(task, hold)
+            self._desk.advance_all(task_id)  # An answer may have been asked for again meanwhile.
             self._moves.refill(tx, workflow)
 
     def delete(self, task_id: str) -> None:

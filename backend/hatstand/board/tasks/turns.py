@@ -131,6 +131,7 @@ class Turns(RunHooks):
             )  # fmt: skip
         if signal.note:
             task = self._desk.update(tx, task, note=signal.note)
+            history.append(tx, task.id, "noted", profile=run.profile, message=signal.note)
         self._switch.leave_plan_mode(task, step, "on_turn_complete")
         by: Mover = "agent" if requested else "turn"
         if requested and not step.is_gate:

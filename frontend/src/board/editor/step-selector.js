@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit-html";
 import { profileAvatar, profileItems } from "../../profiles/marks.js";
-import { observed, redraw } from "../../store.js";
+import { observed, profileNamed, redraw } from "../../store.js";
 import { button } from "../../ui/button.js";
 import { radioGroup } from "../../ui/fields.js";
 import { icon } from "../../ui/icon.js";
@@ -54,6 +54,8 @@ function worker(workflow, step) {
       target ? `Session of ${target.name}` : "The task’s first session",
     ];
   }
+  if (step.profile && !profileNamed(step.profile))
+    return [neutralAvatar("triangle-alert"), `${step.profile} (no longer exists)`];
   if (step.profile) return [profileAvatar(step.profile), step.profile];
   if (step.agent_profile)
     return [neutralAvatar("triangle-alert"), `${step.agent_profile.agent_name} (not mapped)`];

@@ -10,7 +10,7 @@ import { icon } from "../../ui/icon.js";
 import { emptyState, loaded } from "../../ui/states.js";
 import { toast } from "../../ui/toast.js";
 import { cleanUp, post } from "../task-actions.js";
-import { ofTask } from "./following.js";
+import { ofFiles } from "./following.js";
 
 /** @typedef {{files: any[], total: number, commits: number, uncommitted: number}} Changes */
 
@@ -54,14 +54,14 @@ const toolbar = (task, changes) =>
         <code>${task.base_branch}</code></span
       >
     </span>
-    ${button({ label: "Remove worktree", kind: "ghost", onClick: () => removeWorktree(task) })}
+    ${task.worktree ? button({ label: "Remove worktree", kind: "ghost", onClick: () => removeWorktree(task) }) : nothing}
     ${button({ label: "Merge", icon: "git-merge", disabled: !changes.commits && !changes.uncommitted, onClick: () => void merge(task, changes) })}
   </div>`;
 
 /** @param {Task} task */
 function noChanges(task) {
   const text = !task.repository
-    ? "Files show here as agents write them, if the folder is the task’s own or in git."
+    ? "Files that agents write show here after each turn, if the folder is the task’s own or in git."
     : task.worktree
       ? `Nothing differs from ${task.base_branch}.`
       : "This task has no worktree now. Its next turn makes one.";
@@ -70,11 +70,11 @@ function noChanges(task) {
 
 /** @param {Task} task */
 export const changesView = (task) =>
-  loaded(ofTask(task.id, "/changes"), (/** @type {Changes} */ changes) => [
-    task.worktree ? toolbar(task, changes) : nothing,
+  loaded(ofFiles(task.id, "/changes"), (/** @type {Changes} */ changes) => [
+    task.worktree || changes.commits ? toolbar(task, changes) : nothing,
     changes.total
       ? html`<div>
-          ${changedFiles(`task ${task.id}`, changes, ({ path }) => ofTask(task.id, `/diff${query({ path })}`))}
+          ${changedFiles(`task ${task.id}`, changes, ({ path }) => ofFiles(task.id, `/diff${query({ path })}`))}
         </div>`
       : noChanges(task),
   ]);

@@ -14,14 +14,18 @@ import { icon } from "../../ui/icon.js";
 import { openPicker, pickerTrigger } from "../../ui/picker.js";
 import { notice } from "../../ui/states.js";
 import { spending, stepMark, taskState } from "../marks.js";
-import { movesTo, pinnedProfile } from "../steps.js";
+import { movesTo, pinnedProfile, shortName } from "../steps.js";
 import { awaitsApproval, post } from "../task-actions.js";
 
 /** @import { Subject } from "./page.js" */
 
 /** @param {Task} task */
-export function editTask({ id, title, description }) {
-  const form = observed({ title, description });
+export function editTask({ id, title, description, base_branch }) {
+  const before = { title, description, base_branch };
+  const form = observed({ ...before });
+  // Only these are sent, so that what another tab has changed meanwhile stays.
+  const edited = () =>
+    Object.entries(form).filter(([name, value]) => value !== Reflect.get(before, name));
   openForm({
     title: "Edit task",
     action: "Save",
@@ -35,8 +39,17 @@ export function editTask({ id, title, description }) {
         value: form.description,
         onInput: (text) => (form.description = text),
       }),
+      base_branch &&
+        textField({
+          label: "Base branch",
+          hint: "What its changes are compared with, and merged into.",
+          mono: true,
+          required: true,
+          value: form.base_branch,
+          onInput: (text) => (form.base_branch = text.trim()),
+        }),
     ],
-    submit: () => api.patch(`/tasks/${id}`, form),
+    submit: () => api.patch(`/tasks/${id}`, Object.fromEntries(edited())),
   });
 }
 
@@ -93,6 +106,18 @@ export const description = (task) =>
     ${task.description.trim() ? markdown(task.description) : html`<p class="muted">None. Agents get the title.</p>`}
   </section>`;
 
+/**
+ * A plan or a review, say: what a person at a gate is asked to approve.
+ * @param {Task} task
+ */
+export const pendingNote = ({ note, completed }) =>
+  note && !completed
+    ? html`<section class="task-description">
+        <h2>Note for the next agent</h2>
+        <div class="task-note">${markdown(note)}</div>
+      </section>`
+    : nothing;
+
 /** @param {Subject} subject */
 function approvalActions({ task, workflow, step }) {
   const next = workflow.steps[workflow.steps.indexOf(step) + 1];
@@ -108,7 +133,7 @@ function approvalActions({ task, workflow, step }) {
   return [
     button({ label: "Keep it here", small: true, onClick: decline }),
     button({
-      label: destination ? `Approve → ${destination.name}` : "Approve",
+      label: destination ? `Approve → ${shortName(destination)}` : "Approve",
       kind: "primary",
       small: true,
       onClick: () => post(task, "decision", { decision: "allow" }),
@@ -126,7 +151,7 @@ export function detourNote({ task, workflow, step, shown }) {
   if (!destination) return nothing;
   const profile = pinnedProfile(workflow, destination);
   return html`<p class="task-detour meta">
-    ${icon("corner-left-up")} A message moves this task to ${destination.name}
+    ${icon("corner-left-up")} A message moves this task to ${shortName(destination)}
     ${profile && profile !== shown.profile ? html`and goes to ${profileChip(profile)}` : nothing}
   </p>`;
 }

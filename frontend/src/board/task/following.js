@@ -18,3 +18,17 @@ export function ofTask(taskId, path, { sessionsToo } = {}) {
   });
   return source;
 }
+
+/**
+ * For what is read from the task's folder, which a person may also change in another window.
+ * @type {(taskId: string, path: string) => import("../../remote.js").Remote<any>}
+ */
+export function ofFiles(taskId, path) {
+  const source = ofTask(taskId, path);
+  local(`refocus ${taskId} ${path}`, (signal) => {
+    addEventListener("focus", source.reload, { signal });
+    return {};
+  });
+  // What could not be read again must not stay on show, with a Merge button.
+  return source.error ? { ...source, data: undefined } : source;
+}

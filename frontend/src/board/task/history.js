@@ -2,8 +2,8 @@ import { html, nothing } from "lit-html";
 import { query } from "../../api.js";
 import { dateTime, relativeTime } from "../../format.js";
 import { icon } from "../../ui/icon.js";
+import { paged } from "../../ui/paged.js";
 import { loaded } from "../../ui/states.js";
-import { pages } from "../pages.js";
 import { ofTask } from "./following.js";
 
 /** @typedef {Record<string, string>} Detail */
@@ -32,6 +32,7 @@ const KINDS = {
   ],
   admitted: ["log-in", (d) => html`Admitted to ${strong(d.step)}`],
   completed: ["circle-check", (d) => html`${strong(d.profile)} completed ${d.step}`],
+  noted: ["message-square", (d) => html`${strong(d.profile)} left a note for the next agent`],
   launched: [
     "user-plus",
     (d) =>
@@ -68,21 +69,21 @@ function entryView({ kind, detail, created_at }) {
         ${sentence(detail)}
         <span class="meta" title=${dateTime(created_at)}>· ${relativeTime(created_at)}</span>
       </p>
-      ${notes.map((note) => (note ? html`<p class="timeline-note">${note}</p>` : nothing))}
+      ${notes.map((note) => (note ? html`<p class="timeline-note" dir="auto">${note}</p>` : nothing))}
     </div>
   </li>`;
 }
 
 /** @param {Task} task */
 export function historyView({ id }) {
-  const { first, items, more } = pages(`history ${id}`, "entries", (cursor) =>
+  const { first, rows, more } = paged(`history ${id}`, "entries", (cursor) =>
     ofTask(id, `/history${query({ cursor })}`),
   );
   return loaded(
     first,
     () =>
       html`<ol class="timeline">
-          ${items.map(entryView)}
+          ${rows.map(entryView)}
         </ol>
         ${more}`,
   );

@@ -15,7 +15,7 @@ import { autoStarts, isGate } from "../steps.js";
 import { moveItems, post, removalItems } from "../task-actions.js";
 import { openAddAgent, showSession } from "./add-agent.js";
 import { changesView } from "./changes.js";
-import { description, detourNote, editTask, facts, holdNotice } from "./details.js";
+import { description, detourNote, editTask, facts, holdNotice, pendingNote } from "./details.js";
 import { ofTask } from "./following.js";
 import { historyView } from "./history.js";
 import { sessionList, sessionPicker } from "./sessions.js";
@@ -110,7 +110,7 @@ function main(subject, address) {
   const panels = {
     Changes: () => changesView(task),
     History: () => historyView(task),
-    ...(state.phone && { Details: () => [facts(subject), description(task)] }),
+    ...(state.phone && { Details: () => [facts(subject), pendingNote(task), description(task)] }),
   };
   const current = Object.keys(panels).find((name) => name.toLowerCase() === address.get("tab"));
   /** @type {(label: string, name?: string) => {label: string, href: string, current: boolean}} */
@@ -121,8 +121,15 @@ function main(subject, address) {
       query({ session: address.get("session"), tab: name?.toLowerCase() }),
     current: name === current,
   });
+  // An open session shows its own failed turn, with a Retry of its own.
+  const isRepeated =
+    !current &&
+    !task.archived_at &&
+    task.hold?.run_id &&
+    subject.shown?.primary &&
+    task.state === "waiting_for_input";
   return html`${tabs("Task", [link("Conversation"), ...Object.keys(panels).map((name) => link(name, name))])}
-    <div class="board-notices">${holdNotice(subject)}</div>
+    <div class="board-notices">${isRepeated ? nothing : holdNotice(subject)}</div>
     ${
       current
         ? html`<div class="page-scroll" tabindex="0" role="region" aria-label=${current}>
@@ -167,5 +174,5 @@ const aside = (subject) =>
           </section>`
         : nothing
     }
-    ${description(subject.task)}
+    ${pendingNote(subject.task)} ${description(subject.task)}
   </aside>`;
