@@ -61,13 +61,16 @@ class NewTaskSchema(TaskEditSchema):
     workspace = text(4096, allow_none=True)
 
 
-class MoveSchema(Schema):
-    step_id = text(200, 1, required=True)
+class FromStepSchema(Schema):
     from_step_id = text(200, metadata={"description": "Conflict unless the task is still there."})
+
+
+class MoveSchema(FromStepSchema):
+    step_id = text(200, 1, required=True)
     place = text(200, metadata={"description": "`top`, `bottom`, or the id of the task above."})
 
 
-class TaskDecisionSchema(Schema):
+class TaskDecisionSchema(FromStepSchema):
     decision = fields.String(required=True, validate=validate.OneOf(["allow", "deny"]))
     reason = text(10_000, load_default=None)
 
@@ -152,7 +155,7 @@ def start_task(task_id: str) -> TaskDetail:
 def decide_task(body: dict[str, Any], task_id: str) -> TaskDetail:
     """Answer the gate or the loop cap that a task waits at, as its inbox item would."""
     verdict = Verdict(body["decision"] == "allow", body["reason"])
-    return services().board.tasks.decide(task_id, verdict)
+    return services().board.tasks.decide(task_id, verdict, body.get("from_step_id"))
 
 
 @blueprint.post("/tasks/<task_id>/archive")

@@ -9,7 +9,7 @@ import { openMenu } from "../ui/menu.js";
 import { attempt } from "../ui/toast.js";
 import { drawAtLeast } from "./drawn.js";
 import { spending, taskState } from "./marks.js";
-import { awaitsApproval, moveItems, post, removalItems } from "./task-actions.js";
+import { awaitsApproval, decide, moveItems, post, removalItems } from "./task-actions.js";
 
 /** @import { LiveBoard } from "./live-board.js" */
 
@@ -48,11 +48,7 @@ function openCardMenu(board, card, anchor) {
   const toTop = (/** @type {Step} */ step) => moveKeepingFocus(board, card, step, "top");
   openMenu(anchor, card.title, [
     awaitsApproval(card)
-      ? {
-          label: "Approve",
-          icon: "check",
-          run: () => post(card, "decision", { decision: "allow" }),
-        }
+      ? { label: "Approve", icon: "check", run: () => decide(card, "allow") }
       : card.hold && { label: "Retry", icon: "refresh-cw", run: () => post(card, "start") },
     card.hold && "divider",
     ...moveItems(workflow, card, toTop),

@@ -9,6 +9,13 @@ import { toast } from "../ui/toast.js";
 /** @type {(card: Card, action: string, body?: object) => Promise<any>} */
 export const post = ({ id }, action, body) => api.post(`/tasks/${id}/${action}`, body);
 
+/**
+ * For the gate on show: a tab that is behind must not answer a later one.
+ * @type {(card: Card, decision: "allow" | "deny", reason?: string) => Promise<Task>}
+ */
+export const decide = (card, decision, reason) =>
+  post(card, "decision", { decision, reason, from_step_id: card.step_id });
+
 /** @param {string[]} files */
 export const fileList = (files) =>
   html`<span class="output mono file-list" tabindex="0">${files.join("\n")}</span>`;

@@ -241,6 +241,15 @@ def test_a_gate_shows_in_the_inbox_and_approving_it_moves_on_with_the_reason(a, 
     assert task.inbox() == []
 
 
+def test_the_same_approval_from_two_tabs_passes_one_gate_only(a):
+    steps = step("One", auto="one", then=NEXT), step("Gate"), step("Second gate"), step("Done")
+    task = make_task(a, *steps).rests("Gate")
+    body = {"decision": "allow", "from_step_id": task.step_ids["Gate"]}
+    a.post(f"{task.path}/decision", **body)
+    assert a.refusal("POST", f"{task.path}/decision", **body)[0] == 409
+    assert task.step == "Second gate"
+
+
 def test_a_denied_move_leaves_the_task_where_it_is(a):
     task = make_task(a, step("One", auto="one", then=APPROVED_NEXT), step("Two"))
     task.decide("gate", "deny")

@@ -11,7 +11,7 @@ from hatstand.board.tasks.moves import Moves, free_slots
 from hatstand.board.tasks.records import Admission, HoldKind, Task, TaskDetail
 from hatstand.board.tasks.switch import Switch
 from hatstand.board.workflows import store as workflows
-from hatstand.board.workflows.model import Workflow
+from hatstand.board.workflows.model import Step, Workflow
 from hatstand.errors import Conflict, HatstandError, Invalid
 from hatstand.runs.inbox import InboxItem
 from hatstand.runtimes.protocol import Verdict
@@ -113,8 +113,7 @@ class Tasks:
         with self._db.write() as tx:
             task = desk.active(task_id)
             workflow, source = desk.locate(task)
-            if task.step_id != from_step_id:
-                raise Conflict(f"This task has meanwhile moved to “{source.name}”.")
+            _refuse_if_left(source, from_step_id)
             if step_id != task.step_id:
                 self._check_manual_move(task, workflow, step_id)
                 self._moves.move(tx, task, workflow, workflow.step(step_id), "person", place)
@@ -172,12 +171,13 @@ class Tasks:
                     self._retry(tx, task, workflow)
         self._moves.refill(tx, workflow)
 
-    def decide(self, task_id: str, verdict: Verdict) -> TaskDetail:
+    def decide(self, task_id: str, verdict: Verdict, from_step_id: str | None = None) -> TaskDetail:
         """Answer a gate or the loop cap. The reason becomes part of the next prompt."""
         desk = self._desk
         with self._db.write() as tx:
             task = desk.active(task_id)
             workflow, step = desk.locate(task)
+            _refuse_if_left(step, from_step_id or step.id)
             if task.hold is None or (
                 verdict.allowed and task.hold.kind not in ("gate", "loop_cap")
             ):
@@ -200,6 +200,11 @@ class Tasks:
         detail = cards.detail(tx, task_id)
         self._moves.refill(tx, workflow)
         return detail
+
+
+def _refuse_if_left(present: Step, from_step_id: str) -> None:
+    if present.id != from_step_id:
+        raise Conflict(f"This task has meanwhile moved to “{present.name}”.")
 
 
 def _title(written: str) -> str:

@@ -15,7 +15,7 @@ import { openPicker, pickerTrigger } from "../../ui/picker.js";
 import { notice } from "../../ui/states.js";
 import { spending, stepMark, taskState } from "../marks.js";
 import { movesTo, pinnedProfile, shortName } from "../steps.js";
-import { awaitsApproval, post } from "../task-actions.js";
+import { awaitsApproval, decide, post } from "../task-actions.js";
 
 /** @import { Subject } from "./page.js" */
 
@@ -128,7 +128,7 @@ function approvalActions({ task, workflow, step }) {
       label: "Note for the next agent (optional)",
       action: "Keep it here",
       optional: true,
-      submit: (reason) => post(task, "decision", { decision: "deny", reason }),
+      submit: (reason) => decide(task, "deny", reason),
     });
   return [
     button({ label: "Keep it here", small: true, onClick: decline }),
@@ -136,7 +136,7 @@ function approvalActions({ task, workflow, step }) {
       label: destination ? `Approve → ${shortName(destination)}` : "Approve",
       kind: "primary",
       small: true,
-      onClick: () => post(task, "decision", { decision: "allow" }),
+      onClick: () => decide(task, "allow"),
     }),
   ];
 }
