@@ -2,26 +2,27 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
-from hatstand.errors import HatstandError
+from hatstand.errors import HatstandError, NotFound, Unauthorized
 
 
 class Client:
     """Uses `http.client`, which never hands the token to a proxy or follows a redirect."""
 
     def __init__(self, url: str, token: str, profile: str | None = None) -> None:
-        self.url = url
+        self.url, self.profile = url, profile
         self._headers = {"Authorization": f"Bearer {token}"}
         if profile:
             self._headers["X-Hatstand-Profile"] = quote(profile, errors="replace")
 
     def call(self, method: str, path: str, /, **body: object) -> Any:
-        return json.loads(
-            self.open(method, path, json.dumps(body) if body else None).read() or "{}"
-        )
+        with self._answering():
+            response = self.open(method, path, json.dumps(body) if body else None)
+            return json.loads(response.read() or "{}")
 
     def open(
         self,
@@ -31,14 +32,18 @@ class Client:
         media_type: str = "application/json",
     ) -> HTTPResponse:
         connection = HTTPConnection(urlsplit(self.url).netloc, blocksize=2**16)
-        try:
+        with self._answering():
             headers = self._headers | {"Content-Type": media_type}
             connection.request(method, f"/api{path}", body, headers)
             response = connection.getresponse()
-        except (OSError, HTTPException) as error:
-            raise HatstandError(f"The server at {self.url} does not answer: {error}.") from None
-        if response.status >= 300:
-            raise HatstandError(json.load(response)["error"]["message"])
+            if response.status == 401:
+                raise Unauthorized(
+                    f"The server at {self.url} has another token. Give this command the same "
+                    "HATSTAND_TOKEN, or none if the server has none."
+                )
+            if response.status >= 300:
+                kind = NotFound if response.status == 404 else HatstandError
+                raise kind(json.load(response)["error"]["message"])
         return response
 
     def events(self, session_id: str, after: int) -> Iterator[tuple[str, Any]]:
@@ -53,3 +58,10 @@ class Client:
         except (ConnectionError, HTTPException):
             pass
         raise HatstandError(f"The server at {self.url} went away.")
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, HTTPException, json.JSONDecodeError) as error:
+            raise HatstandError(f"The server at {self.url} does not answer: {error}.") from None

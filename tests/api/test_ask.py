@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -29,10 +31,11 @@ def test_piped_input_follows_the_question_and_the_session_can_go_on(work, home, 
     assert provider.requests(home) == []
 
 
-def test_the_answer_streams_and_an_interrupt_stops_the_run(work):
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_the_answer_streams_and_an_interrupt_stops_the_run(work, interrupt):
     with start_asking(work, "[tokens=100000] [gap=20]") as asking:
         assert asking.stdout.read(6) == "w0 w1 "
-        asking.send_signal(signal.SIGINT)
+        asking.send_signal(interrupt)
         asking.communicate()
     until(lambda: work.messages(sessions(work)[0])[-1]["status"] == "cancelled")
 

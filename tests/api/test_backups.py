@@ -1,25 +1,40 @@
 import io
 import json
+import os
 import sqlite3
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from hatstand.archives.backups import MANIFEST, back_up, restore
+from hatstand.archives import backups
+from hatstand.archives.backups import MANIFEST
 from hatstand.archives.relocation import claim_worktrees
 from hatstand.board.repositories.folders import live_worktree
 from hatstand.board.repositories.worktrees import uncommitted
 from hatstand.board.tasks import store as tasks
-from hatstand.errors import Conflict, Invalid
+from hatstand.commands.shared import drafting
+from hatstand.errors import Conflict, Invalid, StorageFailed
 from hatstand.storage import scratch
 from hatstand.storage.database import Database
 from tests.support.board import step
 from tests.support.board_stage import Stage
 from tests.support.client import Client
 from tests.support.hermes import contents, write
+from tests.support.server import HATSTAND
+
+
+def back_up(home, file):
+    with drafting(file, home) as draft:
+        backups.back_up(home, draft)
+
+
+def restore(file, home):
+    with file.open("rb") as content:
+        backups.restore(content, home)
 
 
 def test_a_backup_taken_mid_answer_restores_to_a_working_copy(
@@ -144,3 +159,21 @@ def test_what_a_killed_command_left_goes_with_the_next_and_live_work_stays(backu
         write(live, {"state.db": "History"})
         back_up(tmp_path / "old", backup)
         assert (left.exists(), live.exists()) == (False, True)
+
+
+def test_a_backup_goes_through_a_pipe_and_never_replaces_one(backup, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        read = pool.submit(pipe.read_bytes)
+        back_up(tmp_path / "old", pipe)
+    assert pipe.is_fifo() and read.result().startswith(b"\x1f\x8b")
+    line = f"HATSTAND_HOME=old {HATSTAND} backup - | HATSTAND_HOME=new {HATSTAND} restore -"
+    subprocess.run(line, shell=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "new/profiles/default/.env").read_text() == "K=v"
+
+
+def test_a_damaged_database_is_named(tmp_path):
+    home = write(tmp_path / "data", {"hatstand.db": "Not a database at all"})
+    for use in (Database, lambda home: back_up(home, tmp_path / "backup")):
+        with pytest.raises(StorageFailed, match=r"hatstand\.db is damaged"):
+            use(home)

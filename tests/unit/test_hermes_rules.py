@@ -202,6 +202,31 @@ def test_a_moved_home_is_known_again_and_another_home_is_kept_apart(mover, tmp_p
     assert [tally.profile for tally in mover.report.profiles] == ["default-hermes"]
 
 
+def test_profiles_without_settings_in_two_homes_are_kept_apart(mover, tmp_path):
+    mover.run({"profiles/client/memories/MEMORY.md": "First"})
+    mover.run(source=write(tmp_path / "other", {"profiles/client/memories/MEMORY.md": "Second"}))
+    assert (mover.home / "profiles/client/memories/MEMORY.md").read_text() == "First"
+
+
+def test_one_profiles_folder_is_not_taken_for_a_home(mover):
+    with pytest.raises(Invalid, match="is one profile"):
+        mover.run({"profiles/work/.env": "K=v"}, source=mover.source / "profiles/work")
+
+
+def test_an_id_in_two_profiles_databases_is_reported(mover):
+    write(mover.source, {"profiles/clone/SOUL.md": "Clone"})
+    for folder in (mover.source, mover.source / "profiles/clone"):
+        write_state(folder / "state.db", {"cli": turns(folder.name)})
+    mover.run()
+    assert "default has one with the same id" in mover.skipped["session cli of clone"]
+
+
+def test_a_session_never_joins_another_profiles_project(mover):
+    listed = {"webui/projects.json": [{"project_id": "p", "name": "P", "profile": "client"}]}
+    mover.run(listed | session_file("s", turns("A"), profile="work", project_id="p"))
+    assert mover.session("s").project_id is None
+
+
 def test_a_profile_deleted_here_stays_deleted_and_its_namesake_gains_nothing(mover):
     mover.run({"profiles/acme/.env": "K=theirs"})
     shutil.rmtree(mover.home / "profiles/acme")

@@ -10,16 +10,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import orjson
 
 from hatstand.archives import relocation
 from hatstand.errors import Conflict, Invalid
 from hatstand.profiles import workspaces
-from hatstand.storage.database import FILE_NAME
-from hatstand.storage.files import saving
+from hatstand.storage.database import FILE_NAME, naming_faults
 from hatstand.storage.schema import copy_database, migrate
-from hatstand.storage.scratch import PREFIX, drafting
+from hatstand.storage.scratch import PREFIX
 
 MANIFEST = "hatstand-backup.json"
 STAGING = ".restoring"
@@ -30,23 +30,18 @@ LINKED_SETTINGS = ("config.yaml", ".env", "SOUL.md", "memories", "skills")
 SPOOL_BYTES = 8 * 2**20
 
 
-def back_up(home: Path, target: Path) -> None:
-    """The archive appears whole or not at all, and only its owner can read it."""
-    if not (home / "profiles").is_dir() and not (home / FILE_NAME).exists():
-        raise Invalid(f"{home} holds no Hatstand data. Is HATSTAND_HOME right?")
-    if target.resolve().is_relative_to(home):
-        raise Invalid(f"Write the backup outside the data folder, {home}.")
-    with saving(target), drafting(target) as draft:
-        scratch = draft.parent
-        (scratch / MANIFEST).write_bytes(orjson.dumps({"format": 1, "home": str(home)}))
-        with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
-            archive.add(scratch / MANIFEST, MANIFEST)
-            if (home / FILE_NAME).exists():
-                with closing(sqlite3.connect(home / FILE_NAME)) as db:
-                    copy_database(db, scratch / FILE_NAME)
-                archive.add(scratch / FILE_NAME, FILE_NAME)
-            for path in _contents(home, home):
-                _add(archive, path, path.relative_to(home), scratch)
+def back_up(home: Path, draft: Path) -> None:
+    """`draft` lies in a scratch folder, which also gets a copy of the database."""
+    scratch = draft.parent
+    (scratch / MANIFEST).write_bytes(orjson.dumps({"format": 1, "home": str(home)}))
+    with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
+        archive.add(scratch / MANIFEST, MANIFEST)
+        if (home / FILE_NAME).exists():
+            with naming_faults(home / FILE_NAME), closing(sqlite3.connect(home / FILE_NAME)) as db:
+                copy_database(db, scratch / FILE_NAME)
+            archive.add(scratch / FILE_NAME, FILE_NAME)
+        for path in _contents(home, home):
+            _add(archive, path, path.relative_to(home), scratch)
 
 
 def _is_kept_as_link(path: Path, name: Path) -> bool:
@@ -102,7 +97,7 @@ def check_empty(home: Path) -> None:
         )
 
 
-def restore(source: Path, home: Path) -> None:
+def restore(source: IO[bytes], home: Path) -> None:
     """The folder gains nothing unless the whole archive is sound."""
     check_empty(home)
     staging = home / STAGING
@@ -124,7 +119,7 @@ def restore(source: Path, home: Path) -> None:
         for path in list(staging.iterdir()):
             path.rename(home / path.name)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, LookupError):
-        raise Invalid(f"{source} is not a Hatstand backup, or it is damaged.") from None
+        raise Invalid("This is not a Hatstand backup, or it is damaged.") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import click
 
-from hatstand.commands.shared import data_folder, running_server
-from hatstand.errors import HatstandError
+from hatstand.commands.shared import data_folder, running_server, stop_cleanly
+from hatstand.errors import HatstandError, NotFound
 
 if TYPE_CHECKING:
     from hatstand.client import Client
@@ -22,15 +22,19 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @click.command("ask")
 @click.argument("question", nargs=-1)
-@click.option("-p", "--profile", help="The profile to ask. By default, the remembered one.")
-@click.option("-m", "--model", help="A model for this session only.")
+@click.option(
+    "-p", "--profile", metavar="NAME", help="The profile to ask. By default, the remembered one."
+)
+@click.option("-m", "--model", metavar="MODEL", help="A model for this session only.")
 @click.option(
     "-w",
     "--workspace",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="A folder for this session only.",
 )
-@click.option("-s", "--session", "session_id", help="Continue the session with this id.")
+@click.option(
+    "-s", "--session", "session_id", metavar="ID", help="Continue the session with this id."
+)
 def command(
     question: tuple[str, ...],
     profile: str | None,
@@ -39,11 +43,12 @@ def command(
     session_id: str | None,
 ) -> None:
     """Ask the running server and stream the answer. Piped input follows the QUESTION."""
-    from hatstand.client import Client
-
     if session_id and (model or workspace):
         raise click.UsageError("--model and --workspace are for a new session.")
-    client = Client(*running_server(data_folder(create=False)), profile)
+    client = running_server(home := data_folder(create=False), profile)
+    if client is None:
+        raise HatstandError(f"Hatstand is not running on {home}. Start it with `hatstand serve`.")
+    stop_cleanly()
     text = "\n\n".join(filter(str.strip, [" ".join(question), _piped()]))
     if not text:
         raise click.UsageError("Give a question, or pipe one in.")
@@ -52,9 +57,7 @@ def command(
         if profile and session["profile"] not in (None, profile):
             raise HatstandError(f"That session belongs to {session['profile']}, not to {profile}.")
     else:
-        session = client.call(
-            "POST", "/sessions", model=model, workspace=workspace and str(workspace)
-        )
+        session = _new_session(client, model, workspace)
     cursor = client.call("GET", "/sessions?limit=1")["event_cursor"]
     try:
         sent = client.call("POST", f"/sessions/{session['id']}/messages", text=text)
@@ -63,6 +66,17 @@ def command(
             client.call("DELETE", f"/sessions/{session['id']}")
         raise
     _Answer(client, sent["session_id"], sent["run_id"]).follow(cursor)
+    if not session_id and sys.stderr.isatty():
+        click.secho(f"To go on: hatstand ask -s {session['id']}", dim=True, err=True)
+
+
+def _new_session(client: "Client", model: str | None, workspace: Path | None) -> Any:
+    try:
+        return client.call("POST", "/sessions", model=model, workspace=workspace and str(workspace))
+    except NotFound:
+        if client.profile:
+            raise
+        raise NotFound("The remembered profile is gone. Name one with -p NAME.") from None
 
 
 def _piped() -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hatstand.commands.shared import data_folder
+from hatstand.commands.shared import drafting, filled_data_folder, stop_cleanly
 
 if TYPE_CHECKING:
     from hatstand.profiles.store import ProfileStore
@@ -20,9 +20,15 @@ def command() -> None:
 
 @command.command()
 @click.argument("session_id")
-@click.option("--format", "form", type=click.Choice(["markdown", "json"]), default="markdown")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "json"]),
+    default="markdown",
+    show_default=True,
+)
 def session(session_id: str, form: str) -> None:
-    """Print a session."""
+    """Print a session. Its id ends its address in the page."""
     from hatstand.archives.transcripts import export_session
 
     click.echo(export_session(*_open(), session_id, form).content, nl=False)
@@ -30,16 +36,19 @@ def session(session_id: str, form: str) -> None:
 
 @command.command()
 @click.argument("name")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 def profile(name: str, file: Path) -> None:
-    """Write the profile NAME to FILE, a .zip that another Hatstand imports."""
-    from hatstand.archives.packing import pack
-    from hatstand.storage.files import saving
-    from hatstand.storage.scratch import drafting
+    """Write the profile NAME to FILE, a .zip.
 
-    with saving(file), drafting(file) as draft, draft.open("wb") as target:
+    Another Hatstand imports it. With - as FILE it goes to standard output.
+    """
+    from hatstand.archives.packing import pack
+
+    stop_cleanly()
+    with drafting(file, filled_data_folder()) as draft, draft.open("wb") as target:
         count = pack(*_open(), name, target)
-    click.echo(f"Exported {name} to {file}, without keys. Sessions: {count}")
+    if file.is_file():
+        click.echo(f"Exported {name} to {file}, without keys. Sessions: {count}")
 
 
 def _open() -> "tuple[Database, ProfileStore]":
@@ -47,5 +56,5 @@ def _open() -> "tuple[Database, ProfileStore]":
     from hatstand.profiles.store import ProfileStore
     from hatstand.storage.database import Database
 
-    home = data_folder()
+    home = filled_data_folder()
     return Database(home), ProfileStore(home, os.environ, EventBus())

@@ -2,19 +2,30 @@
 
 import json
 import os
+import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 import click
 
-from hatstand.commands.shared import data_folder, lock, offline_services, running_server
-from hatstand.errors import Conflict, HatstandError
+from hatstand.commands.shared import (
+    data_folder,
+    lock,
+    offline_services,
+    running_server,
+    stop_cleanly,
+)
+from hatstand.errors import HatstandError
+
+if TYPE_CHECKING:
+    from hatstand.client import Client
 
 POLL_SECONDS = 0.2
 
@@ -22,25 +33,27 @@ POLL_SECONDS = 0.2
 @click.group("import")
 def command() -> None:
     """Bring in a Hermes home or a profile archive."""
+    stop_cleanly()
 
 
 @command.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=click.Path(path_type=Path), default="~/.hermes")
 @click.option("--dry-run", is_flag=True, help="Write nothing, and print the same report.")
 def hermes(path: Path, dry_run: bool) -> None:
-    """Import the Hermes home at PATH, such as ~/.hermes. It is never changed."""
+    """Import the Hermes home at PATH, by default ~/.hermes. It is never changed."""
     from hatstand.hermes.destination import Destination
-    from hatstand.hermes.importer import check_apart, import_home
+    from hatstand.hermes.importer import import_home
     from hatstand.hermes.report import as_text
+    from hatstand.hermes.source import check_home
     from hatstand.storage.database import Database
 
     root, home = path.expanduser().resolve(), data_folder(create=False)
-    check_apart(root, home)
+    check_home(root, home)
     with _progress_bar() as progress:
         if dry_run:
             with Destination.untouched(home, os.environ) as destination:
                 report = asdict(import_home(root, destination, progress))
-        elif server := _server():
+        elif server := running_server(home):
             report = _import_through(server, root, progress)
         else:
             with lock(data_folder()):
@@ -57,41 +70,38 @@ def hermes(path: Path, dry_run: bool) -> None:
 @click.argument("file", type=click.File("rb"))
 @click.option("--name", help="The new profile's name. By default, the one it had.")
 def profile(file: IO[bytes], name: str | None) -> None:
-    """Make a new profile from FILE, which `hatstand export profile` wrote."""
+    """Make a new profile from the archive FILE.
+
+    `hatstand export profile` writes one. With - as FILE it comes from standard input.
+    """
     from hatstand.archives.reading import ProfileArchive
     from hatstand.archives.unpacking import unpack
-    from hatstand.client import Client
 
-    if server := _server():
+    if server := running_server(home := data_folder()):
         path = f"/imports/profile?{urlencode({'name': name or ''})}"
-        result = json.load(Client(*server).open("POST", path, file, "application/zip"))
+        result = json.load(server.open("POST", path, file, "application/zip"))
     else:
-        with lock(home := data_folder()):
-            result = asdict(unpack(ProfileArchive(file, home), offline_services(), name))
+        with lock(home), tempfile.TemporaryFile(dir=home) as copy:
+            if not file.seekable():  # A zip file is read from its end.
+                shutil.copyfileobj(file, copy)
+            archive = ProfileArchive(file if file.seekable() else copy, home)
+            result = asdict(unpack(archive, offline_services(), name))
     click.echo(f"Imported the profile {result['profile']}. Sessions: {result['sessions']}")
     for note in result["notes"]:
         click.echo(note)
 
 
-def _server() -> tuple[str, str] | None:
+def _import_through(client: "Client", root: Path, progress: Callable[[int, int], None]) -> Any:
     """A running server does the import itself, so that its open pages follow."""
-    try:
-        return running_server(data_folder())
-    except Conflict:
-        return None
-
-
-def _import_through(
-    server: tuple[str, str], root: Path, progress: Callable[[int, int], None]
-) -> Any:
-    from hatstand.client import Client
-
-    client = Client(*server)
     status = client.call("POST", "/imports/hermes", path=str(root))
-    while status["state"] == "running":
-        time.sleep(POLL_SECONDS)
-        status = client.call("GET", "/imports/hermes")
-        progress(status["done"], status["total"])
+    try:
+        while status["state"] == "running":
+            time.sleep(POLL_SECONDS)
+            status = client.call("GET", "/imports/hermes")
+            progress(status["done"], status["total"])
+    except KeyboardInterrupt:
+        click.echo("\nThe server carries on with the import. Its Data page shows it.", err=True)
+        raise
     if status["report"] is None:
         raise HatstandError(status["error"] or "The server restarted. Run the import again.")
     return status["report"]

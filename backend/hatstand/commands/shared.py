@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hatstand.errors import Conflict, StorageFailed
+import click
+
+from hatstand.errors import Conflict, Invalid, StorageFailed
 
 if TYPE_CHECKING:
+    from hatstand.client import Client
     from hatstand.services import Services
 
 ADDRESS_FILE = "server.url"
@@ -22,11 +27,61 @@ AMBIENT_PREFIXES = ("OPENAI_", "ANTHROPIC_", "HATSTAND_TOKEN")
 
 def data_folder(*, create: bool = True) -> Path:
     home = Path(os.environ.get("HATSTAND_HOME") or "~/.hatstand").expanduser().resolve()
+    if home.exists() and not home.is_dir():
+        raise Invalid(f"{home} is not a folder. Is HATSTAND_HOME right?")
     if create:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if home.stat().st_mode & 0o077:
-            home.chmod(0o700)
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if home.stat().st_mode & 0o077:
+                home.chmod(0o700)
+        except OSError as error:
+            raise _not_writable(home, error) from None
     return home
+
+
+def _not_writable(home: Path, error: OSError) -> StorageFailed:
+    return StorageFailed(
+        f"Hatstand cannot write to its data folder {home}: {error.strerror}. "
+        "Make it writable, or set HATSTAND_HOME to another folder."
+    )
+
+
+def filled_data_folder() -> Path:
+    """For commands that only read, and must not take a mistyped path for an empty Hatstand."""
+    home = data_folder(create=False)
+    if not any((home / name).exists() for name in ("profiles", "hatstand.db")):
+        raise Invalid(f"{home} holds no Hatstand data. Is HATSTAND_HOME right?")
+    return home
+
+
+def stop_cleanly() -> None:
+    """Take `kill` and `timeout` like Ctrl-C, so that the command tidies up after itself."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@contextmanager
+def drafting(file: Path, home: Path) -> Iterator[Path]:
+    """A private path to write to, which then becomes `file` whole. `-` is standard output."""
+    import shutil
+
+    from hatstand.storage.files import saving
+    from hatstand.storage.scratch import scratch_folder
+
+    if str(file) == "-" and sys.stdout.isatty():
+        raise Invalid("An archive is not for a terminal. Give a file, or pipe it on.")
+    is_stream = str(file) == "-" or (file.exists() and not file.is_file())
+    if not is_stream and file.resolve().is_relative_to(home):
+        raise Invalid(f"Write it outside the data folder, {home}.")
+    with saving(file), scratch_folder(home if is_stream else file.resolve().parent) as folder:
+        (draft := folder / "draft").touch(mode=0o600)
+        yield draft
+        with draft.open("rb") as content:
+            if is_stream:
+                with click.open_file(file, "wb") as stream:
+                    shutil.copyfileobj(content, stream)
+            else:
+                os.fsync(content.fileno())
+                draft.replace(file.resolve())
 
 
 @contextmanager
@@ -35,10 +90,7 @@ def lock(home: Path) -> Iterator[None]:
     try:
         held = (home / LOCK_FILE).open("a")
     except OSError as error:
-        raise StorageFailed(
-            f"Hatstand cannot write to its data folder {home}: {error.strerror}. "
-            "Make it writable, or set HATSTAND_HOME to another folder."
-        ) from None
+        raise _not_writable(home, error) from None
     with held:
         address = home / ADDRESS_FILE
         try:
@@ -59,15 +111,17 @@ def token_of(home: Path) -> str:
     return Access(home, os.environ.get("HATSTAND_TOKEN")).token
 
 
-def running_server(home: Path) -> tuple[str, str]:
-    """The address and token of the server on this data folder."""
+def running_server(home: Path, profile: str | None = None) -> "Client | None":
+    """A client of the server on this data folder, if one is running."""
+    from hatstand.client import Client
+
     if (home / ADDRESS_FILE).exists():
         try:
             with lock(home):  # Only a server that has ended lets go of it.
                 pass
         except Conflict:
-            return (home / ADDRESS_FILE).read_text(), token_of(home)
-    raise Conflict(f"Hatstand is not running on {home}. Start it with `hatstand serve`.")
+            return Client((home / ADDRESS_FILE).read_text(), token_of(home), profile)
+    return None
 
 
 def offline_services() -> "Services":

@@ -33,7 +33,7 @@ class BackgroundImport:
         self.status = ImportStatus()
 
     def start(self, root: Path, *, dry_run: bool) -> None:
-        check_home(root)
+        check_home(root, self._services.home)
         with self._starting:
             self.forget()
             self.status = ImportStatus("running")
@@ -62,8 +62,9 @@ class BackgroundImport:
         except Exception as error:
             if not isinstance(error, HatstandError | OSError):
                 log.exception("An import failed unexpectedly")
-            advice = "What has arrived is kept, and importing again carries on from there."
-            status = ImportStatus("failed", error=profiles.mask(f"{error} {advice}"))
+            advice = " What has arrived is kept, and importing again carries on from there."
+            problem = f"{str(error).rstrip('.')}.{'' if dry_run else advice}"
+            status = ImportStatus("failed", error=profiles.mask(problem))
         self.status = status
         self._services.bus.publish("import", {})
         if not dry_run:

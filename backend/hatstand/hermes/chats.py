@@ -46,8 +46,12 @@ class Chats:
             if (session_id := identifier(row["id"])) is None:
                 state_file = self._source.profiles[row["owner"]] / "state.db"
                 self._source.skip(state_file, "a session's id is not usable")
-            elif self._state.take(session_id) and (chat := self._from_row(session_id, row)):
-                yield chat
+            elif self._state.take(session_id, row["owner"]):
+                if chat := self._from_row(session_id, row):
+                    yield chat
+            elif first := self._state.taken_from(session_id):  # As in a cloned profile.
+                item = f"session {session_id} of {row['owner']}"
+                self._report.skip(item, f"{first} has one with the same id, which was imported")
 
     def _rule_out_deleted(self) -> None:
         for folder in self._source.web_folders:

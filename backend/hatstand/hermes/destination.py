@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from hatstand.storage.database import FILE_NAME, Connection, Database
+from hatstand.storage.database import FILE_NAME, Connection, Database, naming_faults
 from hatstand.storage.schema import migrate
 
 
@@ -35,7 +35,10 @@ class Destination:
         # Opened in any other way, a database without a log would gain one.
         mode = "mode=ro" if path.with_name(f"{FILE_NAME}-wal").exists() else "immutable=1"
         address = f"{path.as_uri()}?{mode}" if path.exists() else ":memory:"
-        with closing(sqlite3.connect(address, uri=True, factory=Connection)) as reader:
+        with (
+            naming_faults(path),
+            closing(sqlite3.connect(address, uri=True, factory=Connection)) as reader,
+        ):
             reader.row_factory = sqlite3.Row
             if not path.exists():
                 migrate(reader, path)

@@ -115,7 +115,7 @@ class HistoryImport:
         session, said = arrival.chat.session, arrival.chat.transcript.messages
         if arrival.start == 0:
             attachments.erase(self._destination.home, session.id)  # Left by an interrupted import.
-            if session.project_id and not projects.exists(tx, session.project_id):
+            if session.project_id and not _may_join(tx, session, session.project_id):
                 session.project_id = None
             sessions.insert(tx, self._with_defaults(session))
         elif here := sessions.find(tx, session.id):
@@ -154,6 +154,13 @@ class HistoryImport:
         session.overrides = ["model"] * (pair != choose_model(profile))
         session.overrides += ["workspace"] * (session.workspace != profile.workspace.workspace)
         return session
+
+
+def _may_join(tx: Connection, session: Session, project_id: str) -> bool:
+    if not projects.exists(tx, project_id):
+        return False
+    owner = projects.get(tx, project_id).profile
+    return owner is None or session.profile in (None, owner)
 
 
 def _digest(said: list[Message]) -> str:

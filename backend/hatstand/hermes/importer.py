@@ -6,7 +6,6 @@ from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-from hatstand.errors import Invalid
 from hatstand.hermes.chats import Chats
 from hatstand.hermes.destination import Destination
 from hatstand.hermes.history import HistoryImport
@@ -21,16 +20,10 @@ from hatstand.hermes.state import State
 Progress = Callable[[int, int], object]  # Sessions read, and how many there are to read.
 
 
-def check_apart(root: Path, home: Path) -> None:
-    check_home(root)
-    if home.resolve().is_relative_to(root):
-        raise Invalid(f"The data folder lies inside {root}, which an import never changes.", "path")
-
-
 def import_home(
     root: Path, destination: Destination, progress: Progress = lambda done, total: None
 ) -> Report:
-    check_apart(root, destination.home)
+    check_home(root, destination.home)
     report = Report(str(root), dry_run=destination.db is None)
     source = Source(root, report)
     naming = Naming(source, destination, report)

@@ -65,7 +65,8 @@ class Naming:
         yield f"{original} at {self._source.root}"
         folder = self._source.profiles.get(original, self._source.root)
         settings = [self._source.read_bytes(folder / name) for name in (CONFIG, ENV)]
-        yield f"{original} with {hashlib.sha256(repr(settings).encode()).hexdigest()}"
+        if any(settings):  # Having none is no likeness.
+            yield f"{original} with {hashlib.sha256(repr(settings).encode()).hexdigest()}"
 
     def _is_free(self, name: str, original: str) -> bool:
         if name in {

@@ -24,7 +24,7 @@ def is_home(path: Path) -> bool:
     return any(os.path.lexists(path / name) for name in SIGNS)
 
 
-def check_home(path: Path) -> None:
+def check_home(path: Path, data_folder: Path) -> None:
     if not is_home(path):
         problem = (
             "has no config.yaml, state.db or webui folder"
@@ -32,6 +32,12 @@ def check_home(path: Path) -> None:
             else "does not exist"
         )
         raise Invalid(f"{path} is not a Hermes home: it {problem}.", "path")
+    if data_folder.resolve().is_relative_to(path):
+        raise Invalid(f"The data folder lies inside {path}, which an import never changes.", "path")
+    # Taken for a home, it would become `default`, and without the sessions that lie in the root.
+    has_sessions = any(os.path.lexists(path / name) for name in WEB_FOLDERS)
+    if path.parent.name == "profiles" and not has_sessions:
+        raise Invalid(f"{path} is one profile. Import its home, {path.parents[1]}.", "path")
 
 
 def text(value: object) -> str:
@@ -68,7 +74,6 @@ class Source:
     """Its readers report a file that they cannot use, and return None for it."""
 
     def __init__(self, root: Path, report: Report) -> None:
-        check_home(root)
         self.root, self._report = root, report
         self.web_folders = [root / name for name in WEB_FOLDERS]
         named = sorted(

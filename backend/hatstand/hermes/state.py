@@ -44,7 +44,7 @@ class State:
             CREATE TABLE messages (owner, {", ".join(MESSAGE_COLUMNS)});
             CREATE INDEX sessions_by_id ON sessions (id);
             CREATE INDEX messages_in_order ON messages (session_id, owner, id);
-            CREATE TABLE taken (id PRIMARY KEY) WITHOUT ROWID;"""
+            CREATE TABLE taken (id PRIMARY KEY, owner) WITHOUT ROWID;"""
         )
         for name, folder in source.profiles.items():
             try:
@@ -83,11 +83,14 @@ class State:
                 copy.execute(f"SELECT ?, {columns} FROM {table}", (owner,)),
             )
 
-    def take(self, session_id: str) -> bool:
-        """True the first time that an id is given."""
-        return (
-            self._db.execute("INSERT OR IGNORE INTO taken VALUES (?)", (session_id,)).rowcount > 0
-        )
+    def take(self, session_id: str, owner: str | None = None) -> bool:
+        """True the first time that an id is given. `owner` names the database that it is from."""
+        taking = self._db.execute("INSERT OR IGNORE INTO taken VALUES (?, ?)", (session_id, owner))
+        return taking.rowcount > 0
+
+    def taken_from(self, session_id: str) -> str | None:
+        row = self._db.execute("SELECT owner FROM taken WHERE id = ?", (session_id,)).fetchone()
+        return row[0] if row else None
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM sessions").fetchone()[0])

@@ -34,6 +34,25 @@ def new_id() -> str:
     return secrets.token_hex(8)
 
 
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Report what is wrong with the database at `path`, or with its disk, by its cause."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise StorageFailed(
+                f"{path} is damaged ({error}). Restore a backup into an empty folder, or move "
+                "the file aside to start with no history."
+            ) from error
+        if code not in STORAGE_FAULTS:
+            raise
+        raise StorageFailed(
+            f"Hatstand cannot save to {path.parent}: {STORAGE_FAULTS[code]}, then try again."
+        ) from error
+
+
 class Connection(sqlite3.Connection):
     """A connection that can put work off until its transaction has committed."""
 
@@ -146,14 +165,10 @@ class Database:
     @contextmanager
     def _naming_storage_faults(self) -> Iterator[None]:
         try:
-            yield
-        except sqlite3.OperationalError as error:
-            cause = STORAGE_FAULTS.get(error.sqlite_errorcode & 0xFF)
-            if cause is None:
-                raise
+            with naming_faults(self.path):
+                yield
+        except StorageFailed:
             connection = getattr(self._local, "connection", None)
             if connection and not connection.in_transaction:
                 self._local.connection = None  # One opened on a read-only file stays read-only.
-            raise StorageFailed(
-                f"Hatstand cannot save to {self.path.parent}: {cause}, then try again."
-            ) from error
+            raise

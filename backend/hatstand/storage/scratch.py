@@ -18,17 +18,6 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         yield Path(name)
 
 
-@contextmanager
-def drafting(target: Path) -> Iterator[Path]:
-    """A path to write to, in a folder of its own. It replaces `target` whole or not at all."""
-    with scratch_folder(target.parent) as folder:
-        (draft := folder / "draft").touch(mode=0o600)
-        yield draft
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
-
-
 def sweep(parent: Path) -> None:
     for folder in parent.glob(f"{PREFIX}*"):
         # An empty one may have been made this instant, and not be held yet.
