@@ -3,7 +3,7 @@
 import pytest
 
 from hatstand.errors import Invalid
-from hatstand.profiles import memory
+from hatstand.profiles import memory, skills
 from tests.support.profiles import profile_of
 
 SKILL = "---\nname: report\ndescription: >\n  Write the\n  report.\n---\n\nOne.\n\n---\nTwo.\n"
@@ -64,14 +64,16 @@ def test_skills_are_found_in_categories_and_bad_ones_say_why(make_profile):
     files = {
         "skills/writing/report/SKILL.md": "\ufeff" + SKILL.replace("\n", "\r\n"),
         "skills/writing/report/references/outline.md": "Outline",
-        "skills/broken/SKILL.md": "---\ndescription: Use when: never\n---\n",
+        "skills/broken/SKILL.md": "---\ndescription: a\n- b\n---\n",
+        "skills/colon/SKILL.md": '---\ndescription: Use when: asked for "it"\n---\n',
         "skills/bare/SKILL.md": "No front matter.",
         "skills/.hidden/SKILL.md": SKILL,
     }
     profile = make_profile(files=files)
     (profile.folder / "skills/writing/loop").symlink_to("..")
-    bare, broken, report = profile.get("/skills")["skills"]
-    assert "must begin" in bare["problem"] and "line 2" in broken["problem"]
+    bare, broken, colon, report = profile.get("/skills")["skills"]
+    assert "must begin" in bare["problem"] and "line 3" in broken["problem"]
+    assert colon["description"] == 'Use when: asked for "it"'
     assert (report["id"], report["description"]) == ("writing/report", "Write the report.")
     opened = profile.get("/skills/writing/report")
     assert (opened["instructions"], opened["files"]) == (
@@ -135,3 +137,13 @@ def test_a_save_keeps_the_line_ends_of_notes_and_skills(make_profile):
 def test_a_key_in_a_skills_description_is_hidden(work):
     made = work.post("/skills", name="report", description=f"Call it with {work.key}.")
     assert work.key not in str([made, work.get("/skills")])
+
+
+def test_skills_of_one_name_are_each_within_the_agents_reach(tmp_path):
+    profile = profile_of("", root=tmp_path)
+    for folder in ("billing/report", "sales/report"):
+        (profile.folder / "skills" / folder).mkdir(parents=True)
+        (profile.folder / "skills" / folder / "SKILL.md").write_text(SKILL)
+    offered = [skill.name for skill in skills.usable_skills(profile)]
+    opened = [skills.open_skill(profile, name).skill.id for name in offered]
+    assert opened == ["billing/report", "sales/report"]

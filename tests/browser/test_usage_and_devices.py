@@ -2,11 +2,14 @@ import requests
 
 
 def test_usage_shows_this_profiles_tokens_and_follows_a_switch(tab, work, home):
-    work.ask(work.new_session(title="Quarterly report"), "[tokens=1200]")
+    work.ask(session := work.new_session(title="Quarterly report"), "[tokens=1200]")
     tab.open(work, "/usage")
     tab.see("Quarterly report", ".usage-table")
     assert tab.texts(".usage-table td:last-child") == ["unknown", "unknown"]
     tab.see("cost unknown", ".chart")
+    work.patch(f"/profiles/{work.name}", prices={"custom": {"input": 10**6, "output": 10**7}})
+    work.ask(session, "[tokens=1200]")
+    tab.see("+ unknown", ".usage-table")
     tab.check_accessibility()
     tab.switch_to(home)
     tab.see("used no tokens")

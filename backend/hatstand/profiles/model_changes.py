@@ -245,9 +245,8 @@ def _read_elsewhere(draft: Draft, provider: str | None) -> set[str | None]:
             connections[each] = models.connect(draft.profile, each)
     own = connections.pop(provider or "", None)
     here = own and providers.origin(own.base_url)
-    return {
-        each.key_source for each in connections.values() if providers.origin(each.base_url) != here
-    }
+    others = [*connections.values(), *models.fallbacks(draft.profile)]
+    return {each.key_source for each in others if providers.origin(each.base_url) != here}
 
 
 def _variable_in_force(draft: Draft, provider: str | None, places: list[Setting]) -> str | None:

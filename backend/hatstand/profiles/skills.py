@@ -6,9 +6,10 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import orjson
 import yaml
 
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound
@@ -33,6 +34,8 @@ MAX_DESCRIPTION = 1024
 MAX_DEPTH = 5
 MAX_FILES = 200
 
+# Other agents accept `description: Use when: asked`, so many a skill has what YAML forbids.
+_BARE_DESCRIPTION = re.compile(r"(?<=^description: )\w[^#\n]*:( .*)?$", re.MULTILINE)
 _editing = threading.Lock()
 
 
@@ -66,7 +69,16 @@ def stamps(profile: Profile) -> dict[str, tuple[Stamp, Stamp]]:
 
 
 def usable_skills(profile: Profile) -> list[Skill]:
-    return [skill for skill in list_skills(profile) if not skill.problem]
+    """Each under a name that `open_skill` finds it by: its id, if its name leads to another."""
+    known = list_skills(profile)
+    by_id, by_name = _index(known)
+    return [
+        skill
+        if by_id.get(skill.name, by_name[skill.name.lower()]) is skill
+        else replace(skill, name=skill.id)
+        for skill in known
+        if not skill.problem
+    ]
 
 
 def open_skill(profile: Profile, name: str) -> OpenSkill:
@@ -121,12 +133,14 @@ def delete_skill(profile: Profile, name: str) -> None:
 
 
 def _find(profile: Profile, name: str) -> Skill:
-    known = list_skills(profile)
-    matches = [skill for skill in known if skill.id == name]
-    matches += [skill for skill in known if skill.name.lower() == name.strip().lower()]
-    if not matches:
-        raise NotFound(f"{profile.name} has no skill named “{name}”.")
-    return matches[0]
+    by_id, by_name = _index(list_skills(profile))
+    if skill := by_id.get(name) or by_name.get(name.strip().lower()):
+        return skill
+    raise NotFound(f"{profile.name} has no skill named “{name}”.")
+
+
+def _index(known: list[Skill]) -> tuple[dict[str, Skill], dict[str, Skill]]:
+    return {each.id: each for each in known}, {each.name.lower(): each for each in known[::-1]}
 
 
 def _folders(folder: Path, skill_id: str, seen: set[int]) -> Iterator[tuple[str, Path]]:
@@ -186,7 +200,8 @@ def _split(content: str) -> tuple[str, str]:
 
 
 def _describe(skill_id: str, content: str) -> Skill:
-    about = safe_yaml.load(_split(content)[0], f"The front matter of {FILE}", as_text=True)
+    front = _BARE_DESCRIPTION.sub(lambda bare: orjson.dumps(bare[0]).decode(), _split(content)[0])
+    about = safe_yaml.load(front, f"The front matter of {FILE}", as_text=True)
     description = about.get("description") if isinstance(about, dict) else None
     if not isinstance(description, str) or not description.strip():
         raise Invalid(f"{FILE} must begin with a name and a description between two --- lines.")

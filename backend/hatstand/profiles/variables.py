@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from hatstand.errors import NotReady
 
@@ -28,9 +28,9 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
 
 def parse_env(text: str) -> dict[str, str]:
-    """The values as written. Interpolation is off, since it would read the server's shell."""
-    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    return {name: value for name, value in values.items() if value}
+    """The values as written. `dotenv_values` would log each bad line at every read."""
+    values = {line.key: line.value for line in parse_stream(io.StringIO(text))}
+    return {name: value for name, value in values.items() if name and value}
 
 
 def read_env(text: str, inherited: Mapping[str, str]) -> dict[str, str]:

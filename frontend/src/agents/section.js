@@ -45,14 +45,16 @@ await loadStyles("agents");
  * @property {boolean} [unsaved] Whether `runtime` differs from what is saved.
  */
 
+/** @type {() => import("../remote.js").Remote<{agents: KnownAgent[]}>} */
+export const knownAgents = () => remote("/agents", { on: ["profiles"] });
+
 /** @type {(agents: KnownAgent[], name: string) => KnownAgent | undefined} */
 const presetNamed = (agents, name) =>
   agents.find((agent) => [agent.id, ...agent.aliases].includes(name));
 
 /** @param {Editing} editing */
 export function agentSection(editing) {
-  /** @type {import("../remote.js").Remote<{agents: KnownAgent[]}>} */
-  const known = remote("/agents", { on: ["profiles"] });
+  const known = knownAgents();
   return loaded(known, ({ agents }) => {
     const name = chosenAgent(editing.runtime);
     const preset = presetNamed(agents, name);

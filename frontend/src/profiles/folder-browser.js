@@ -62,16 +62,16 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
         },
         empty: error?.message ?? (data ? "No folders here." : "Loading…"),
         onPick: go,
-        footer: html`<div class="dialog-actions">
-          ${data?.truncated ? html`<p class="meta grow">Not all folders are listed. Type a path to reach one.</p>` : nothing}
-          ${button({ label: "Cancel", onClick: () => close() })}
-          ${button({
-            label: "Use this folder",
-            kind: "primary",
-            disabled: !data && !isPath(browser.typed),
-            onClick: use,
-          })}
-        </div>`,
+        footer: html`${data?.truncated ? html`<p class="meta folder-note">Not all are listed. Type a path to reach one.</p>` : nothing}
+          <div class="dialog-actions">
+            ${button({ label: "Cancel", onClick: () => close() })}
+            ${button({
+              label: "Use this folder",
+              kind: "primary",
+              disabled: !data && !isPath(browser.typed),
+              onClick: use,
+            })}
+          </div>`,
       })}`;
   }
 

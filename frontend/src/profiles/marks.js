@@ -41,13 +41,13 @@ export const profileChip = (name) =>
  * @returns {import("../ui/picker.js").PickerItem[]}
  */
 export const profileItems = (selected, profiles = state.profiles) =>
-  profiles.map(({ name, default_model, ready }) => ({
+  profiles.map(({ name, default_model, ready, enabled }) => ({
     label: name,
     value: name,
     name,
     detail: default_model,
     lead: profileAvatar(name),
-    trail: ready ? nothing : badge("not ready", { kind: "warning" }),
+    trail: ready ? nothing : enabled ? badge("not ready", { kind: "warning" }) : badge("off"),
     selected: name === selected,
     testid: "profile-option",
   }));

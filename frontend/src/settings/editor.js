@@ -92,10 +92,24 @@ function notices({ problem, problem_field }, { warnings }, tab) {
   const action = place && button({ label: "Show me", small: true, onClick: show });
   const shown = [
     ...(problem ? [notice({ kind: "warning", text: problem, action })] : []),
-    ...warnings.map((text) => notice({ text })),
+    ...(warnings.length ? [notice({ text: warningList(warnings) })] : []),
   ];
   return shown.length ? html`<div class="stack tight">${shown}</div>` : nothing;
 }
+
+/**
+ * They stand above every tab, so several are folded.
+ * @param {string[]} warnings
+ */
+const warningList = (warnings) =>
+  warnings.length === 1
+    ? warnings[0]
+    : html`<details class="settings-warnings">
+        <summary>${warnings.length} things to check in this profile</summary>
+        <ul>
+          ${warnings.map((text) => html`<li>${text}</li>`)}
+        </ul>
+      </details>`;
 
 /**
  * `field` may also name a group, as "budget" does, or a part of what one control sets.

@@ -12,7 +12,7 @@ import { checkbox, segmented, textField } from "../ui/fields.js";
 import { logo } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
-import { badge } from "../ui/states.js";
+import { badge, errorState } from "../ui/states.js";
 import { itemRow, rows, saveSettings } from "./form.js";
 import { asText, toLines, toName, toPairs } from "./values.js";
 
@@ -85,7 +85,10 @@ export function mcpSection({ settings }) {
       text: "Each starts when a session first needs it, for this profile alone.",
       actions: button({ label: "Add server", icon: "plus", small: true, onClick: add }),
     },
-    rows(servers.length ? servers.map(row) : html`<p class="no-rows">No MCP servers.</p>`),
+    [
+      statuses.error && !statuses.data ? errorState(statuses.error, statuses.reload) : nothing,
+      rows(servers.length ? servers.map(row) : html`<p class="no-rows">No MCP servers.</p>`),
+    ],
   );
 }
 

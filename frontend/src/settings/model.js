@@ -1,12 +1,12 @@
 // The editor's first tab: who answers, and who stands in.
 
 import { html, nothing } from "lit-html";
-import { agentSection } from "../agents/section.js";
+import { agentSection, knownAgents } from "../agents/section.js";
 import { remote } from "../remote.js";
 import { currentProfile, state } from "../store.js";
 import { field } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
-import { loaded } from "../ui/states.js";
+import { loaded, loadingState } from "../ui/states.js";
 import {
   API_MODES,
   keyField,
@@ -46,7 +46,10 @@ export function modelTab(form, overview) {
       errorOf: form.errorOf,
     }),
   );
-  return loaded(remote("/providers"), ({ providers }) => [
+  const known = remote("/providers");
+  const agents = knownAgents();
+  if (!agents.data && !agents.error) return loadingState(); // Or the fields would jump down.
+  return loaded(known, ({ providers }) => [
     agent,
     defaultModel(form, overview, providers, isExternal),
     isExternal

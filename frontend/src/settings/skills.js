@@ -79,7 +79,9 @@ function row({ id, name, description, problem }) {
   return html`<a class="item-row skill-row" href=${pathTo("skills", ...id.split("/"))}>
     <span class="item-mark">${icon("sparkles")}</span>
     <div class="grow">
-      <div class="item-title">${name}${category && badge(category)}</div>
+      <div class="item-title">
+        ${name}${category && badge(html`<span class="truncate">${category}</span>`)}
+      </div>
       <div class="hint item-more">${problem ?? description}</div>
     </div>
     ${problem ? badge("Not in use", { kind: "warning", icon: "triangle-alert" }) : nothing}

@@ -5,8 +5,7 @@ import { costText, roundCeiling, tokensOf } from "./amounts.js";
 /** @import { Spending } from "./amounts.js" */
 
 const dayFormat = new Intl.DateTimeFormat(undefined, {
-  month: "short",
-  day: "numeric",
+  dateStyle: "medium",
   timeZone: "UTC", // The key is already a date in the profile's time zone.
 });
 

@@ -70,7 +70,16 @@ export function view() {
   );
 }
 
-/** @type {(name: string, figure: string, note: View) => View} */
+/**
+ * The unknown part is set small, so that it can drop to a line of its own.
+ * @param {Spending} spending
+ */
+const cost = ({ cost, unpriced_requests }) =>
+  cost !== null && unpriced_requests
+    ? html`${costText({ cost })} <span class="meta usage-unknown">+ unknown</span>`
+    : costText({ cost });
+
+/** @type {(name: string, figure: View, note: View) => View} */
 const tile = (name, figure, note) =>
   html`<div class="card usage-tile">
     <span class="meta">${name}</span><strong>${figure}</strong><span class="meta">${note}</span>
@@ -96,7 +105,7 @@ function totals(report) {
     : "";
   return html`<div class="columns usage-tiles">
     ${tile("Tokens", compactNumber(tokensOf(total)), split)}
-    ${tile("Cost", costText(total), plural(total.requests, "request") + unpriced)}
+    ${tile("Cost", cost(total), plural(total.requests, "request") + unpriced)}
     ${tile("Tokens today", compactNumber(tokensOf(today)), budget(report))}
   </div>`;
 }
@@ -138,10 +147,10 @@ const breakdown = (kind, rows, name) =>
         ${rows.map(
           (row) =>
             html`<tr>
-              <td>${name(row)}</td>
+              <td><div class="usage-name">${name(row)}</div></td>
               <td class="number">${compactNumber(row.input_tokens)}</td>
               <td class="number">${compactNumber(row.output_tokens)}</td>
-              <td class="number">${costText(row)}</td>
+              <td class="number">${cost(row)}</td>
             </tr>`,
         )}
       </tbody>
