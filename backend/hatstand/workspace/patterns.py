@@ -19,10 +19,12 @@ class Patterns:
     """A line that is no pattern matches nothing, as in git."""
 
     def __init__(self, lines: Iterable[str]) -> None:
+        import re2  # type: ignore[import-untyped]
+
         # Each with text that any path it matches must contain, which rules most out at a glance.
         self._lines: list[tuple[str, str]] = []
         for line in lines:
-            with suppress(ValueError, re.error):
+            with suppress(ValueError, re.error, re2.error):
                 if any(each.include is not None for each in _spec((line,)).patterns):
                     self._lines.append((max(_NOT_LITERAL.split(line), key=len), line))
 
@@ -37,7 +39,9 @@ class Patterns:
     def match(self, path: str) -> bool | None:
         """False if a `!` line takes the path back, and None if no line is about it."""
         likely = tuple([line for literal, line in self._lines if literal in path])
-        return _spec(likely).check_file(path).include if likely else None
+        if not likely:
+            return None
+        return _spec(likely).check_file(path.encode(errors="replace").decode()).include
 
 
 def _spelled_out(glob: str) -> Iterator[str]:
@@ -49,4 +53,5 @@ def _spelled_out(glob: str) -> Iterator[str]:
 def _spec(lines: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(lines)
+    # With Python's own engine, a line such as `*a*a*a*a*a*a*a*b` could hold the server for hours.
+    return GitIgnoreSpec.from_lines(lines, backend="re2")
