@@ -174,11 +174,14 @@ def test_general_settings_keep_what_was_typed_until_it_is_right(tab, work):
     tab.until(lambda: tab.run(tint) == str(config["hue"]), "the new colour")
 
 
-def test_an_edit_taken_back_does_not_undo_a_change_made_elsewhere(desktop, work):
+def test_a_change_made_elsewhere_is_never_undone_without_a_word(desktop, work):
     desktop.open(work, "/settings/general")
     desktop.fill("Author name", "x" + Keys.BACKSPACE)
     work.patch(f"/profiles/{work.name}", git={"name": "Elsewhere"})
     desktop.until(lambda: desktop.field("Author name").get_property("value") == "Elsewhere")
+    desktop.fill("Author name", "Mine")
+    work.patch(f"/profiles/{work.name}", git={"name": "Again"})
+    desktop.see("changed elsewhere", ".save-bar")
 
 
 def test_usage_leads_to_the_price_that_a_dollar_budget_lacks(desktop, make_profile):

@@ -41,7 +41,7 @@ def edit_config(text: str, edits: Edits) -> str:
     except (YAMLError, ValueError, KeyError, HatstandError):
         raise Conflict(f"{_BY_HAND} repeats a key, or uses YAML that a save would alter.") from None
     if not faithful:
-        raise Conflict(f"{_BY_HAND} shares this setting with another through an alias.")
+        raise Conflict(f"{_BY_HAND} has an alias or a value that a save would alter.")
     return edited
 
 

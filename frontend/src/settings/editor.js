@@ -19,6 +19,8 @@ import { toolsTab } from "./tools.js";
 import { placeOf } from "./values.js";
 import { variablesTab } from "./variables.js";
 
+const OVERTAKEN = "A setting that you are editing was changed elsewhere. Saving replaces that.";
+
 /** @type {[string, string, (form: SettingsForm, overview: ProfileOverview) => View][]} */
 const TABS = [
   ["model", "Model", modelTab],
@@ -54,9 +56,10 @@ export function view(route) {
       if (isSaved) toast("Saved");
     }
 
+    const error = form.draft.error ?? (form.draft.overtaken && OVERTAKEN);
     return html`<form class="settings-form" @submit=${whileBusy(save)} @keydown=${submitByKey}>
       ${notices(profile, overview, tab)} ${tabView(form, overview)}
-      ${form.isDirty() ? saveBar({ error: form.draft.error, discard: form.discard }) : nothing}
+      ${form.isDirty() ? saveBar({ error, discard: form.discard }) : nothing}
     </form>`;
   }
 

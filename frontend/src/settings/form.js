@@ -21,6 +21,8 @@ export function settingsForm(name, saved, profile) {
     edits: /** @type {Record<string, unknown>} */ ({}),
     error: /** @type {unknown} */ (null),
     saved: JSON.stringify(saved),
+    saving: false,
+    overtaken: false,
   }));
   /** @param {Record<string, any>} settings */
   const differsFrom = (settings) =>
@@ -28,9 +30,14 @@ export function settingsForm(name, saved, profile) {
       ([field, value]) =>
         !isSame(value, valueAt(settings, field)) || (field === "api_key" && value === null),
     );
-  // An edit that was taken back must not come alive, and undo a change made elsewhere.
+  const discard = () => Object.assign(draft, { edits: {}, error: null, overtaken: false });
   if (draft.saved !== JSON.stringify(saved)) {
-    if (!differsFrom(JSON.parse(draft.saved))) draft.edits = {};
+    const before = JSON.parse(draft.saved);
+    const hasMoved = (/** @type {string} */ field) =>
+      JSON.stringify(valueAt(before, field)) !== JSON.stringify(valueAt(saved, field));
+    // An edit that was taken back must not come alive, and undo a change made elsewhere.
+    if (!differsFrom(before)) discard();
+    else if (!draft.saving) draft.overtaken ||= Object.keys(draft.edits).some(hasMoved);
     draft.saved = JSON.stringify(saved);
   }
   return {
@@ -49,7 +56,7 @@ export function settingsForm(name, saved, profile) {
       return errorAt(draft.error, field) ?? (isAtFault ? profile?.problem : null);
     },
     isDirty: () => differsFrom(saved),
-    discard: () => Object.assign(draft, { edits: {}, error: null }),
+    discard,
 
     /**
      * A failure is shown in the form, which keeps what was typed.
@@ -57,14 +64,18 @@ export function settingsForm(name, saved, profile) {
      */
     async submit(send) {
       const sent = draft.edits;
+      draft.saving = true;
       try {
         await send(toChanges(sent));
         const typedSince = Object.entries(draft.edits).filter(([at, now]) => sent[at] !== now);
-        Object.assign(draft, { edits: Object.fromEntries(typedSince), error: null });
+        discard();
+        draft.edits = Object.fromEntries(typedSince);
         return true;
       } catch (error) {
         draft.error = error;
         return false;
+      } finally {
+        draft.saving = false;
       }
     },
   };
