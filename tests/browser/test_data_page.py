@@ -22,8 +22,7 @@ def test_the_first_run_page_offers_a_hermes_home_and_imports_it(desktop, start_s
 
 
 def test_a_wrong_path_is_explained_and_stays_in_its_field(desktop, work):
-    desktop.open(work, "/data").fill("Hermes home", "/no/such/home")
-    desktop.click("Import")
+    desktop.open(work, "/data").fill("Hermes home", "/no/such/home\n")
     desktop.see("/no/such/home is not a Hermes home")
     assert desktop.field("Hermes home").get_attribute("value") == "/no/such/home"
 
@@ -43,8 +42,9 @@ def test_a_profile_is_exported_erased_and_imported_again(tab, work, tmp_path):
     tab.check_accessibility()
     tab.screenshot("data-erase")
     tab.click("Erase for good")
-    tab.see(f"Erased {work.name} and 1 session")
+    tab.see(f"Erasing {work.name} and 1 session")
     tab.see("This profile always exists")
+    tab.see_no(work.name, ".data-row")
     assert not work.folder.exists()
 
     tab.driver.find_element("id", "archive-file").send_keys(str(archive))

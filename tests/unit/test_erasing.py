@@ -46,6 +46,11 @@ def say(tx, profile, text):
     return session, messages.append(tx, store.insert(tx, session), message)
 
 
+def recovered(services):
+    recover(services)
+    until(lambda: not any((services.home / "trash").iterdir()))
+
+
 def profiles_with_history(stage):
     return sorted(row[0] for row in stage.rows("SELECT DISTINCT profile FROM sessions"))
 
@@ -148,7 +153,7 @@ def test_an_erasure_that_was_cut_short_resumes_at_the_next_start(
         retirement.create_profile(services, editing.new_draft(services.profiles, "b", {}))
         with stage.db.write() as tx:
             say(tx, "b", "Another client")
-    recover(services)
+    recovered(services)
     assert traces(services.home) == list((services.home / "trash").iterdir()) == []
     assert profiles_with_history(stage) == ["b"] * name_is_reused
 
@@ -216,7 +221,7 @@ def test_an_import_that_stops_short_leaves_nothing(stage, archive, monkeypatch, 
         unpacking.unpack(archive, services, "copy")
     assert (services.profiles.find("copy"), Eraser(services).remains()) == (None, [])
     if killed:
-        recover(services)
+        recovered(services)
     assert profiles_with_history(stage) == ["b"]
     assert contents(services.home).keys() - before == {"trash"}
     assert unpacking.unpack(archive, services, "copy").sessions == 1

@@ -244,6 +244,11 @@ def test_numbers_in_quotes_are_read_as_numbers(mover):
     assert mover.session("s").created_at == 1600000000.5
 
 
+def test_a_time_in_milliseconds_is_read_as_such(mover):
+    mover.run(session_file("s", turns("A"), created_at=1_700_000_000_500))
+    assert mover.session("s").created_at == 1_700_000_000.5
+
+
 def test_history_of_a_profile_hermes_lost_never_joins_a_namesake(mover):
     write(mover.home, {"profiles/acme/.env": "K=mine"})
     mover.run(session_file("s", turns("A"), profile="acme"))

@@ -103,6 +103,14 @@ def describe_data_folder() -> DataFolder:
     return DataFolder(str(services().home), found.remains(), found.unfinished(), found.problem)
 
 
+@blueprint.post("/data/erasures")
+@blueprint.response(204)
+def resume_erasures() -> Response:
+    """Take up the erasures that `/data` lists as stopped."""
+    eraser(services()).carry_on()
+    return Response(status=204)
+
+
 @blueprint.post("/profiles/<name>/erase")
 @blueprint.arguments(EraseSchema)
 @blueprint.response(200, shape(Erased))

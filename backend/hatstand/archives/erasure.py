@@ -61,15 +61,28 @@ class Eraser:
         services = self._services
         self._take_out_of_use(name)
         erased = Erased(len(removal.sessions_of(services, name)), len(self._backups()))
-        self.problem = None
-        services.profiles.changed()
         if wait:
             self.finish()
         else:
-            threading.Thread(target=self.finish_quietly, name="erase", daemon=True).start()
+            self.carry_on()
         return erased
 
+    def carry_on(self) -> None:
+        """Finish in the background whatever is unfinished."""
+        if not self._marked(ARRIVING, ERASING, PURGING):
+            return
+
+        def finish() -> None:
+            try:
+                self.finish()
+            except HatstandError as error:
+                log.warning("Erasing a profile has not finished: %s", error)
+
+        threading.Thread(target=finish, name="erase", daemon=True).start()
+
     def finish(self) -> None:
+        self.problem = None
+        self._services.profiles.changed()
         try:
             with self.busy:
                 self.remove_history()
@@ -80,17 +93,12 @@ class Eraser:
                     purge(self._services.db)
                     for mark in marks:
                         remove(mark)
+                self.problem = None
         except Exception as error:
             self.problem = str(error)
             raise
         finally:
             self._services.profiles.changed()
-
-    def finish_quietly(self) -> None:
-        try:
-            self.finish()
-        except HatstandError as error:
-            log.warning("Erasing a profile has not finished: %s", error)
 
     def remove_history(self) -> None:
         """That of each profile which is being erased, or whose import was cut short."""
@@ -115,6 +123,7 @@ class Eraser:
             mark = retirement.reserve(services, tx, name, ERASING)
             for folder in set(self._trash.glob(f"{name}.*")) - {mark, mark.with_suffix(PURGING)}:
                 folder.rename(mark / folder.name)
+        services.profiles.changed()
         if services.profiles.remembered == name:
             services.profiles.remember("(erased)")  # No script falls into another profile.
 

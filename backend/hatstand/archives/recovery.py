@@ -9,4 +9,4 @@ from hatstand.storage import scratch
 def recover(services: Services) -> None:
     claim_worktrees(services.db.read())
     scratch.sweep(services.home)
-    eraser(services).finish_quietly()
+    eraser(services).carry_on()

@@ -59,14 +59,14 @@ def number(value: object) -> Any:
 
 
 def moment(value: object) -> float | None:
-    """Unix seconds, from a number or an ISO 8601 string."""
+    """Unix seconds, from seconds, milliseconds or an ISO 8601 string."""
     if isinstance(value := number(value), str):
         try:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):
             return None
-    if isinstance(value, int | float) and 0 < value < YEAR_2100:
-        return float(value)
+    if isinstance(value, int | float) and 0 < value < YEAR_2100 * 1000:
+        return float(value) if value < YEAR_2100 else value / 1000
     return None
 
 

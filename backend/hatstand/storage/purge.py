@@ -19,6 +19,7 @@ from hatstand.storage.database import BUSY_SECONDS, Connection, Database
 from hatstand.storage.files import saving
 
 MERGE_PAGES = 100
+READER_SECONDS = 0.02  # How long a step waits for readers, while writers wait for it.
 STEP_BYTES = 8 * 2**20
 # From "B-tree Pages" in https://sqlite.org/fileformat.html: the header's size by its first byte.
 HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
@@ -30,7 +31,9 @@ def purge(db: Database) -> None:
     tables = db.read().execute("SELECT name FROM sqlite_schema WHERE sql LIKE '%USING fts5(%'")
     for (table,) in tables.fetchall():
         _rewrite_index(db, table)
-    with saving(db.path), closing(sqlite3.connect(db.path, 0.02, isolation_level=None)) as own:
+    own = sqlite3.connect(db.path, READER_SECONDS, isolation_level=None)
+    with saving(db.path), closing(own):
+        own.execute("PRAGMA synchronous = NORMAL")
         _blank_unused_space(db, own)
 
 
@@ -73,7 +76,7 @@ def _blank_unused_space(db: Database, own: sqlite3.Connection) -> None:
     if _pragma(own, "page_count") >= MOST_PAGES:
         raise StorageFailed(f"{db.path} is too large to clear in place. Run VACUUM on it.")
     offset, patience = 0, time.monotonic() + BUSY_SECONDS
-    while offset < os.fstat(file).st_size or not offset:
+    while offset < os.fstat(file).st_size:
         with db.turn():
             if locked := _lock_with_empty_log(db, own):
                 pages = os.pread(file, STEP_BYTES, offset)
@@ -95,7 +98,9 @@ def _lock_with_empty_log(db: Database, own: sqlite3.Connection) -> bool:
     try:
         own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         own.execute("BEGIN IMMEDIATE")
-    except sqlite3.OperationalError:
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
         return False
     if Path(f"{db.path.resolve()}-wal").stat().st_size:
         own.execute("ROLLBACK")

@@ -1,38 +1,77 @@
-import { html } from "lit-html";
+// Erasing a profile. The server does the work, so it goes on when the page is left.
+
+import { html, nothing } from "lit-html";
 import { api } from "../api.js";
 import { plural } from "../format.js";
 import { navigate, pathUnder } from "../router.js";
-import { observed, profileNamed, state } from "../store.js";
+import { observed, state } from "../store.js";
+import { button } from "../ui/button.js";
 import { openForm } from "../ui/dialog.js";
 import { textField } from "../ui/fields.js";
-import { notice } from "../ui/states.js";
+import { badge, notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
+import { row } from "./row.js";
 
-/** @type {Record<string, boolean>} By profile. */
-export const erasing = observed(Object.create(null));
+/** @param {string} name */
+const erase = (name) => api.post(`/profiles/${name}/erase`, { confirm: name, wait: false });
 
-/**
- * Erase a profile and its history, once the person has typed its name.
- * @param {string} name
- */
-export async function eraseProfile(name) {
+/** @param {{deleted_profiles: string[], erasing: string[], erasing_problem: string | null}} folder */
+export function erasable({ deleted_profiles, erasing, erasing_problem }) {
+  const ask = (/** @type {string} */ name) =>
+    button({ label: "Erase…", icon: "trash", onClick: () => confirmErasure(name) });
+  const underWay = (/** @type {string} */ name) =>
+    erasing_problem
+      ? row(
+          name,
+          "Not yet fully erased.",
+          badge("Stopped", { kind: "danger", icon: "circle-alert" }),
+        )
+      : row(
+          name,
+          "Being cleared from the database. You can leave this page meanwhile.",
+          badge("Erasing", { icon: "loader-circle" }),
+        );
+  const retry = button({
+    label: "Try again",
+    small: true,
+    onClick: () => api.post("/data/erasures"),
+  });
+  return html`<div class="stack tight">
+    <ul class="list">
+      ${
+        state.profile === "default"
+          ? row(
+              "default",
+              "This profile always exists. Switch to another one to erase it.",
+              nothing,
+            )
+          : row(state.profile, "This profile, with all of its history.", ask(state.profile))
+      }
+      ${erasing.map(underWay)}
+      ${deleted_profiles.map((name) => row(name, "Deleted, but its history and keys are still here.", ask(name)))}
+    </ul>
+    ${erasing_problem ? notice({ kind: "danger", text: erasing_problem, action: retry }) : nothing}
+  </div>`;
+}
+
+/** @param {string} name */
+async function confirmErasure(name) {
   const draft = observed({ typed: "" });
-  const confirmed = await openForm({
+  const erased = await openForm({
     title: `Erase ${name}?`,
     action: "Erase for good",
     danger: true,
     valid: () => draft.typed.trim() === name,
-    // Deleting is quick and may be refused; erasing a long history is neither.
-    async submit() {
-      if (profileNamed(name)) await api.delete(`/profiles/${name}`);
-      return true;
-    },
+    submit: () => erase(name),
     view: () => [
       html`<p class="muted">
-        Its keys, settings, memory, skills, sessions, attachments, tasks, schedules and usage are
-        removed from the data folder, and so are its own workspace and the copies of the database
-        that upgrades made. Folders and backups elsewhere stay.
-      </p>`,
+          Its keys, settings, memory, skills, sessions, attachments, schedules and usage are removed
+          from the data folder, with its own workspace and the copies of the database that upgrades
+          made. Folders and backups elsewhere stay.
+        </p>
+        <p class="muted">
+          Its tasks go too, with their uncommitted files, even if other profiles worked on them.
+        </p>`,
       notice({ kind: "warning", text: "This cannot be undone." }),
       textField({
         label: `Type ${name} to confirm`,
@@ -42,16 +81,8 @@ export async function eraseProfile(name) {
       }),
     ],
   });
-  if (!confirmed) return;
-  erasing[name] = true;
-  try {
-    if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
-    const { sessions } = await api.post(`/profiles/${name}/erase`, { confirm: name });
-    for (const key of Object.keys(localStorage)) {
-      if (key.startsWith(`hatstand-draft:${name}:`)) localStorage.removeItem(key);
-    }
-    toast(`Erased ${name} and ${plural(sessions, "session")}`);
-  } finally {
-    erasing[name] = false;
-  }
+  if (!erased) return;
+  localStorage.removeItem(`hatstand-board:${name}`);
+  if (state.profile === name) await navigate(pathUnder("default", "data"), { replace: true });
+  toast(`Erasing ${name} and ${plural(erased.sessions, "session")}`);
 }

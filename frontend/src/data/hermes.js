@@ -6,7 +6,7 @@ import { api, messageOf } from "../api.js";
 import { remote } from "../remote.js";
 import { local } from "../store.js";
 import { loadStyles } from "../styles.js";
-import { button } from "../ui/button.js";
+import { button, whileBusy } from "../ui/button.js";
 import { textField } from "../ui/fields.js";
 import { notice } from "../ui/states.js";
 import { reportView } from "./report.js";
@@ -62,11 +62,10 @@ export function hermesImport(status, fixedPath) {
     onInput: (text) => (form.path = text),
   });
   return html`<div class="stack">
-    <div class="data-form">
-      ${fixedPath ? nothing : pathField}
-      ${button({ label: "Preview", disabled, onClick: () => start(true) })}
+    <form class="data-form" @submit=${whileBusy(() => disabled || start(true))}>
+      ${fixedPath ? nothing : pathField} ${button({ label: "Preview", disabled, submit: true })}
       ${button({ label: "Import", icon: "import", kind: "primary", disabled, onClick: () => start(false) })}
-    </div>
+    </form>
     ${form.error ? notice({ kind: "danger", text: form.error }) : outcome(status)}
   </div>`;
 }

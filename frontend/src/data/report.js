@@ -20,6 +20,7 @@ import { notice } from "../ui/states.js";
 const REMARKS_SHOWN = 200;
 const NOUNS = {
   sessions: "session",
+  messages: "message",
   attachments: "attachment",
   projects: "project",
   schedules: "paused schedule",
@@ -62,9 +63,9 @@ function tallyRow({ profile, added, already_here }) {
     .map(([what, noun]) => plural(added[what], noun));
   if (already_here) counts.push(`${plural(already_here, "session")} already here`);
   return html`<li>
-    <strong class="truncate">${profile ?? "No profile"}</strong>
+    <strong>${profile ?? "No profile"}</strong>
     <span class="grow muted"
-      >${counts.map((count) => count.replaceAll(" ", "\u00a0")).join(", ") || "Nothing new"}</span
+      >${counts.map((count) => count.replaceAll(" ", "\u00a0")).join(", ") || "No new history"}</span
     >
   </li>`;
 }
