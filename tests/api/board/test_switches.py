@@ -183,6 +183,16 @@ def test_a_terminal_target_gives_a_new_session_of_its_profile(a, b):
     assert task.line_up(a=a, b=b) == "a1 completed, a2 open, b1 completed, a3* open"
 
 
+def test_a_target_that_was_never_used_gives_a_new_session_which_a_second_run_keeps(a):
+    target = {"kind": "step", "step_position": 1}
+    steps = step("One", end="park"), step("Skipped", a), step("Three", session_target=target)
+    task = make_task(a, *steps)
+    task.add(a)
+    task.move("Three")
+    a.post(f"{task.path}/start")
+    assert task.rests().line_up(a=a) == "a1 open, a2* open"
+
+
 def test_a_task_gets_no_session_before_its_first_launch(a, b):
     task = make_task(
         a, step("One", a), step("Two", b, start="new"), step("Go", start="new", auto="")

@@ -44,13 +44,15 @@ class Switch:
                 self.preflight(Plan(pinned.profile, None), step)
             return None
         if target := self._target(task, workflow, step, sessions):
-            profile, sessions = target.profile or task.profile, [target]
+            profile = target.profile or task.profile
         else:
             explicit = (
                 task.profile_source == "explicit" and not sessions and step is workflow.start_step
             )
             own = (primary and primary.profile) or task.profile
             profile = rules.launch_profile(workflow, step, own, explicit, own).profile
+        if step.session_target:  # No other session stands in, unless the step is only run again.
+            sessions = [each for each in sessions if each in (target, policy and primary)]
         policy = policy or step.profile_session_start_policy
         plan = Plan(profile, rules.choose_session(policy, profile, primary, sessions))
         if launching or step.assigned or plan.session is None or plan.session != primary:
