@@ -183,3 +183,14 @@ def test_an_import_reports_what_is_unbound_and_unsupported(desktop, work, tmp_pa
     desktop.see(work.name, "dialog")
     desktop.click("Open the board")
     desktop.see(work.name, ".board-column")
+
+
+def test_edits_survive_a_change_that_was_saved_elsewhere(desktop, work):
+    workflow = make_workflow(work, step("Todo"), step("Done"))
+    path = f"/workflows/{workflow['id']}"
+    desktop.open(work, f"/board/{workflow['id']}/edit").fill("Description", "Mine")
+    work.put(path, **{**workflow, "description": "Theirs", "steps": workflow["steps"][:1]})
+    desktop.click("Keep mine")
+    desktop.click("Save")
+    desktop.see("Workflow saved")
+    assert (work.get(path)["description"], len(work.get(path)["steps"])) == ("Mine", 2)

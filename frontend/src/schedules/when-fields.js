@@ -1,6 +1,6 @@
 // The part of the form that says when a schedule runs, with the server's reading of it.
 
-import { html } from "lit-html";
+import { html, nothing } from "lit-html";
 import { api, messageOf } from "../api.js";
 import { dateTime } from "../format.js";
 import { local } from "../store.js";
@@ -76,11 +76,14 @@ export function whenFields(when) {
     once: [input("Date and time", "moment", "datetime-local")],
     cron: [input("Minute, hour, day, month, weekday", "expr", "text")],
   };
+  const isUnfinished = !when.time && details[when.repeat].includes(time);
   return html`<div class="stack tight">
     <div class="schedule-when">
       ${select("Repeat", "repeat", Object.entries(REPEATS))} ${details[when.repeat]}
     </div>
-    <div class="schedule-preview" aria-live="polite">${preview(timingOf(when))}</div>
+    <div class="schedule-preview" aria-live="polite">
+      ${isUnfinished ? nothing : preview(timingOf(when))}
+    </div>
   </div>`;
 }
 

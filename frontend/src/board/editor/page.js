@@ -26,7 +26,7 @@ import { neutralAvatar, stepSelector } from "./step-selector.js";
 
 await loadStyles("workflow-editor");
 
-/** @typedef {{saved: Workflow, draft: Workflow, open: Step | undefined, error: unknown}} Editor */
+/** @typedef {{saved: Workflow, draft: Workflow, open: Step | undefined, error: unknown, writing: boolean}} Editor */
 
 /** @type {(editor: Editor, saved: Workflow) => void} */
 function reset(editor, saved) {
@@ -53,11 +53,16 @@ export function editorPage(workflowId) {
     draft: structuredClone(source.data),
     open: undefined,
     error: null,
+    writing: false,
   }));
   if (source.data.revision > editor.saved.revision && !isDirty(editor)) reset(editor, source.data);
   if (isDirty(editor)) markUnsaved();
   const { draft } = editor;
   const isSynced = Boolean(draft.source_id);
+  const problem =
+    source.data.revision > draft.revision && !editor.writing
+      ? overtaken(editor, source.data)
+      : editor.error && errorState(editor.error);
   return page(
     {
       title: editor.saved.name,
@@ -67,7 +72,7 @@ export function editorPage(workflowId) {
     },
     // Fields write straight into the draft, so one listener draws it again for all of them.
     html`<div class="workflow-editor" @input=${redrawSoon} @change=${redrawSoon}>
-      ${editor.error ? html`<div class="editor-error">${errorState(editor.error)}</div>` : nothing}
+      ${problem ? html`<div class="editor-error">${problem}</div>` : nothing}
       ${
         isSynced
           ? notice({
@@ -103,6 +108,38 @@ export function editorPage(workflowId) {
       ${caveats(draft.unsupported, draft.warnings)}
     </div>`,
   );
+}
+
+/** @type {(editor: Editor, latest: Workflow) => View} */
+function overtaken(editor, latest) {
+  function keepMine() {
+    const { draft } = editor;
+    draft.revision = latest.revision;
+    for (const step of draft.steps)
+      if (!latest.steps.some(({ id }) => id === step.id)) step.id = "";
+    Object.assign(editor, { saved: latest, error: null });
+  }
+  return notice({
+    kind: "warning",
+    text: "This workflow was changed elsewhere while you edited it.",
+    action: html`<span class="row">
+      ${button({ label: "Load that version", small: true, onClick: () => reset(editor, latest) })}
+      ${button({ label: "Keep mine", small: true, onClick: keepMine })}
+    </span>`,
+  });
+}
+
+/**
+ * The event of a write can arrive before its reply, and is then no news from elsewhere.
+ * @type {(editor: Editor, write: () => Promise<void>) => Promise<void>}
+ */
+async function whileWriting(editor, write) {
+  editor.writing = true;
+  try {
+    await write();
+  } finally {
+    editor.writing = false;
+  }
 }
 
 /**
@@ -149,7 +186,12 @@ function actions(editor) {
     ]),
     source_id
       ? nothing
-      : button({ label: "Save", kind: "primary", disabled: !isDirty(editor), onClick: save }),
+      : button({
+          label: "Save",
+          kind: "primary",
+          disabled: !isDirty(editor),
+          onClick: () => whileWriting(editor, save),
+        }),
   ];
 }
 
@@ -170,7 +212,7 @@ function roles(editor) {
   return section(
     { title: "Roles", text: "The file names its agents. Say which of your profiles each one is." },
     html`<div class="columns">
-      ${editor.draft.roles.map((role) => roleField(role, role.profile, (name) => map(role, name)))}
+      ${editor.draft.roles.map((role) => roleField(role, role.profile, (name) => whileWriting(editor, () => map(role, name))))}
     </div>`,
   );
 }

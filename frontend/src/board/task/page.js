@@ -46,14 +46,15 @@ export function taskPage(taskId, address) {
   const step = workflow?.steps.find(({ id }) => id === task?.step_id);
   const isGone = source.error instanceof ApiError && source.error.status === 404;
   if (isGone || !(task && workflow && step && listing.data)) {
-    const failed = [source, listing, flow].find((each) => each?.error);
+    const failed = [source, listing, flow].filter((each) => each?.error);
+    const retry = () => Promise.all(failed.map((each) => each?.reload()));
     const missing = emptyState({
       icon: "trash",
       text: "This task does not exist, or was deleted.",
     });
     return page(
       { title: task?.title ?? "Task", back: pathTo("board") },
-      isGone ? missing : failed ? errorState(failed.error, failed.reload) : loadingState(),
+      isGone ? missing : failed[0] ? errorState(failed[0].error, retry) : loadingState(),
     );
   }
   /** @type {TaskSession[]} */
