@@ -27,6 +27,15 @@ def test_a_wrong_path_is_explained_and_stays_in_its_field(desktop, work):
     assert desktop.field("Hermes home").get_attribute("value") == "/no/such/home"
 
 
+def test_a_deleted_profile_is_restored(desktop, work, home):
+    work.delete(f"/profiles/{home.name}")
+    desktop.open(work, "/data").see(home.name, ".data-row")
+    [row] = [each for each in desktop.all(".data-row") if home.name in each.text]
+    row.find_element("xpath", ".//button[normalize-space()='Restore']").click()
+    desktop.see_no(home.name, ".data-row")
+    assert (home.folder / ".env").exists()
+
+
 def test_a_profile_is_exported_erased_and_imported_again(tab, work, tmp_path):
     work.ask(work.new_session(title="Kept in the archive"), "Hello")
     tab.open(work, "/data")

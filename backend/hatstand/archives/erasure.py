@@ -87,7 +87,8 @@ class Eraser:
             with self.busy:
                 self.remove_history()
                 if marks := self._marked(PURGING):
-                    for copy in self._backups():
+                    drafts = self._services.home.glob(".arriving-*")  # Version 0.1.0 left these.
+                    for copy in [*self._backups(), *drafts]:
                         remove(copy)
                     scratch.sweep(self._services.home)
                     purge(self._services.db)

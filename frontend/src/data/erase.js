@@ -19,6 +19,11 @@ const erase = (name) => api.post(`/profiles/${name}/erase`, { confirm: name, wai
 export function erasable({ deleted_profiles, erasing, erasing_problem }) {
   const ask = (/** @type {string} */ name) =>
     button({ label: "Erase…", icon: "trash", onClick: () => confirmErasure(name) });
+  const deleted = (/** @type {string} */ name) =>
+    row(name, "Deleted, but its history and keys are still here.", [
+      button({ label: "Restore", onClick: () => api.post(`/profiles/${name}/restore`) }),
+      ask(name),
+    ]);
   const underWay = (/** @type {string} */ name) =>
     erasing_problem
       ? row(
@@ -47,8 +52,7 @@ export function erasable({ deleted_profiles, erasing, erasing_problem }) {
             )
           : row(state.profile, "This profile, with all of its history.", ask(state.profile))
       }
-      ${erasing.map(underWay)}
-      ${deleted_profiles.map((name) => row(name, "Deleted, but its history and keys are still here.", ask(name)))}
+      ${erasing.map(underWay)} ${deleted_profiles.map(deleted)}
     </ul>
     ${erasing_problem ? notice({ kind: "danger", text: erasing_problem, action: retry }) : nothing}
   </div>`;

@@ -4,12 +4,22 @@ import { html } from "lit-html";
 import { remote } from "../remote.js";
 import { copyButton } from "../ui/copy.js";
 import { page, section } from "../ui/layout.js";
-import { loaded } from "../ui/states.js";
+import { loaded, loadingState } from "../ui/states.js";
 import { archives } from "./archives.js";
 import { erasable } from "./erase.js";
 import { hermesImport, importStatus } from "./hermes.js";
 
 const BACKUP = "hatstand backup hatstand-backup.tar.gz";
+
+/**
+ * With placeholders about as tall as what replaces them, so that the page does not jump.
+ * @template T
+ * @param {import("../remote.js").Remote<T>} source
+ * @param {number} rows
+ * @param {(data: T) => View} content
+ */
+const inPlace = (source, rows, content) =>
+  source.data || source.error ? loaded(source, content) : loadingState(rows);
 
 export function view() {
   const folder = remote("/data", { on: ["profiles"] });
@@ -19,7 +29,7 @@ export function view() {
         title: "Import from Hermes",
         text: "Brings profiles, keys, memory, skills, schedules and history. The source is never changed, and importing again adds only what is new.",
       },
-      html`<div class="card">${loaded(importStatus(), (status) => hermesImport(status))}</div>`,
+      html`<div class="card">${inPlace(importStatus(), 2, (status) => hermesImport(status))}</div>`,
     ),
     section(
       {
@@ -45,7 +55,7 @@ export function view() {
         title: "Erase a profile",
         text: "For when a contract ends: nothing of the profile stays in the data folder.",
       },
-      loaded(folder, erasable),
+      inPlace(folder, 1, erasable),
     ),
   ]);
 }

@@ -7,5 +7,5 @@ export const row = (title, text, action) =>
       <strong>${title}</strong>
       <p class="meta">${text}</p>
     </div>
-    ${action}
+    <div class="data-actions">${action}</div>
   </li>`;
