@@ -25,14 +25,18 @@ async function withStore(ask) {
 
 /** @type {(key: string) => Promise<File[]>} */
 export async function read(key) {
-  /** @type {File[]} */
-  const files = (await withStore((store) => store.get(key))) ?? [];
-  // Copies, since Safari cannot read a stored file once its record has been written again.
-  return Promise.all(
-    files.map(async (file) => new File([await file.arrayBuffer()], file.name, file)),
-  );
+  /** @type {{bytes: ArrayBuffer, name: string, type: string}[]} */
+  const kept = (await withStore((store) => store.get(key))) ?? [];
+  return kept.map(({ bytes, name, type }) => new File([bytes], name, { type }));
 }
 
-/** @type {(key: string, files: File[]) => Promise<unknown>} */
-export const write = (key, files) =>
-  withStore((store) => (files.length ? store.put(files, key) : store.delete(key)));
+/**
+ * As bytes, since a private window of Safari refuses to store a `File`.
+ * @type {(key: string, files: File[]) => Promise<void>}
+ */
+export async function write(key, files) {
+  const kept = await Promise.all(
+    files.map(async (file) => ({ bytes: await file.arrayBuffer(), name: file.name, type: file.type })),
+  );
+  await withStore((store) => (kept.length ? store.put(kept, key) : store.delete(key)));
+}
