@@ -6,6 +6,7 @@ import random
 import sqlite3
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +23,7 @@ from hatstand.storage import purge
 from hatstand.storage.database import Database
 from tests.support.board import NEXT, step
 from tests.support.board_stage import Stage
-from tests.support.hermes import contents
+from tests.support.hermes import contents, write
 from tests.support.waiting import until
 
 WORD = "zzconfidential"
@@ -192,6 +193,16 @@ def test_anothers_task_stays_without_what_the_erased_profile_handed_on(stage):
     assert stage.board.tasks.get(task).title == "Kept"
     assert stage.line_up(task) == "c* waiting_for_input"
     assert traces(stage.services.home) == []
+
+
+def test_the_folder_that_a_deleted_task_left_goes_with_its_profile(stage):
+    flow = stage.workflow(step("One"))
+    for owner, text in (("b", WORD), ("c", "Kept")):
+        task = stage.board.tasks.create(owner, title="Task", workflow_id=flow.id)
+        write(Path(task.workspace), {"result": text})
+        stage.board.archive.delete(task.id)
+    Eraser(stage.services).erase("b")
+    assert [path.read_text() for path in stage.services.home.glob("tasks/*/result")] == ["Kept"]
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """Deletes what a profile has in the database, a little at a time, and its files."""
 
 from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from hatstand.archives.retirement import ERASING, PURGING
+from hatstand.archives.retirement import ERASING, PURGING, tagged_tables
 from hatstand.board.tasks import store as tasks
 from hatstand.board.tasks.records import Task
 from hatstand.errors import Conflict
@@ -17,7 +18,6 @@ from hatstand.storage.files import remove, saving
 
 Item = TypeVar("Item")
 
-TABLES_BY_PROFILE = ("runs", "inbox", "usage", "projects", "imported", "deleted_profiles")
 ERASED_TURN = "This message was erased together with the profile that it was sent under."
 ERASED_PROMPT = "This message was erased together with a profile that it drew on."
 ERASED_TITLE = "Task of an erased profile"
@@ -67,6 +67,9 @@ class _Removal:
             if task.profile == name:  # Before its row, or a crash would leave the folder unknown.
                 services.board.folders.erase(task)
             self._each([task], self._task)
+        left = db.execute("SELECT task_id FROM left_folders WHERE profile = ?", (name,))
+        for (task_id,), parent in product(left.fetchall(), ("tasks", "worktrees")):
+            remove(services.home / parent / task_id)
         self._each([name], services.board.forget_profile)
         self._each([name], services.schedules.forget_profile)
         self._each(sessions_of(services, name), self._session)
@@ -131,5 +134,5 @@ class _Removal:
             messages.save(tx, sessions.update(tx, message.session_id, runtime_state=None), message)
 
     def _rest(self, tx: Connection, name: str) -> None:
-        for table in TABLES_BY_PROFILE:
+        for table in set(tagged_tables(tx)) - {"sessions", "tasks"}:
             tx.execute(f"DELETE FROM {table} WHERE profile = ?", (name,))

@@ -99,7 +99,7 @@ def _trashed(services: Services, db: Connection, name: str) -> Path | None:
     return services.home / "trash" / row[0] if row else None
 
 
-def _tagged_tables(db: Connection) -> list[str]:
+def tagged_tables(db: Connection) -> list[str]:
     rows = db.execute(
         "SELECT tables.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns"
         " WHERE tables.type = 'table' AND columns.name = 'profile'"
@@ -110,7 +110,7 @@ def _tagged_tables(db: Connection) -> list[str]:
 def has_history(db: Connection, name: str) -> bool:
     return any(
         db.execute(f"SELECT 1 FROM {table} WHERE profile = ?", (name,)).fetchone()
-        for table in _tagged_tables(db)
+        for table in tagged_tables(db)
     )
 
 
@@ -126,7 +126,7 @@ def _rename_history(services: Services, tx: Connection, name: str) -> None:
     services.schedules.pause_profile(name)
     services.board.recent.forget(tx, name)
     services.board.workflows.forget_profile(tx, name)
-    for table in _tagged_tables(tx):
+    for table in tagged_tables(tx):
         tx.execute(f"UPDATE {table} SET profile = ? WHERE profile = ?", (former, name))
     trashed_as = f"{former}.{_trash_id(aside.name) if aside else ''}"
     tx.execute("INSERT OR REPLACE INTO deleted_profiles VALUES (?, ?)", (former, trashed_as))

@@ -84,9 +84,11 @@ class Archive:
             self._desk.refuse_while_any_runs(task)
             self._remove(tx, task)
             self._moves.refill(tx, self._desk.locate(task)[0])
-        if self._folders.is_own(task):
-            with suppress(OSError):
-                Path(task.workspace).rmdir()
+            if self._folders.is_own(task):
+                with suppress(OSError):
+                    Path(task.workspace).rmdir()
+            if (task.repository or self._folders.is_own(task)) and Path(task.workspace).exists():
+                tx.execute("INSERT INTO left_folders VALUES (?, ?)", (task.id, task.profile))
 
     def forget_profile(self, tx: Connection, task_id: str, name: str) -> None:
         """The profile's own task goes. Another's stays, without what this one handed on."""
