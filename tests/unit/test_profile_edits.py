@@ -66,10 +66,25 @@ def test_a_model_written_as_a_string_stays_one_until_it_needs_more():
     assert yaml.safe_load(config)["model"] == {"default": "a", "base_url": U} and "# note" in config
 
 
-@pytest.mark.parametrize("config", ["model: &m {default: a}\nfallback_model: *m\n", "a: 1\na: 2\n"])
-def test_a_save_that_would_change_more_is_refused(config):
-    with pytest.raises(Conflict, match="by hand"):
+@pytest.mark.parametrize(
+    ("config", "reason"),
+    [
+        ("model: &m {default: a}\nfallback_model: *m\n", "through an alias"),
+        ("a:\n- b: 1\n  b: 2\n", "sets b at line 2 and again at 3"),
+    ],
+)
+def test_a_save_that_would_change_more_is_refused(config, reason):
+    with pytest.raises(Conflict, match=reason):
         changed(config, model="b")
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["-0", "+1", "True", "1_0.50e+3", ".5", "0x1F", "2024-01-02T03:04:05.10Z", "[-0, &x 07, *x]"],
+)
+def test_a_save_keeps_every_spelling(value):
+    config = f"odd: {value}  # Note.\n7: seven\nhue: 5\n"
+    assert edit_config(config, {("hue",): 6}) == config.replace("hue: 5", "hue: 6")
 
 
 @given(

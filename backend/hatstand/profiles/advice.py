@@ -3,9 +3,7 @@
 import io
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 
-import yaml
 from dotenv.parser import parse_stream
 
 from hatstand.errors import NotReady
@@ -14,6 +12,7 @@ from hatstand.profiles.loading import CONFIG, ENV, read_files
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.providers import BUILTINS
 from hatstand.profiles.store import NAME, ProfileStore
+from hatstand.storage.safe_yaml import repeated_keys
 
 
 def warnings(profile: Profile) -> list[str]:
@@ -26,9 +25,7 @@ def warnings(profile: Profile) -> list[str]:
         except NotReady as problem:
             found.append(f"The fallback {fallback.id or 'model'} is skipped. {problem.message}")
     files = read_files(profile.folder)
-    if not any(error.field == CONFIG for error in profile.errors):
-        with suppress(yaml.YAMLError):  # It may have been broken since it was read.
-            found += _repeated_keys(yaml.compose(files.config, yaml.CSafeLoader))
+    found += [f"{each} The last wins." for each in repeated_keys(files.config, CONFIG)]
     found += _unpriced(profile)
     for line in parse_stream(io.StringIO(files.env)):
         if line.error:
@@ -36,17 +33,6 @@ def warnings(profile: Profile) -> list[str]:
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             found.append(f"Line {number} of {ENV} is skipped. Write it as NAME=value.")
     return [profile.mask(warning) for warning in found]
-
-
-def _repeated_keys(node: yaml.Node | None, depth: int = 3) -> Iterator[str]:
-    """YAML keeps the last without a word, so a block pasted at the end undoes an earlier one."""
-    lines: dict[str, int] = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) and depth else ():
-        name, line = str(key.value), key.start_mark.line + 1
-        if name in lines and name != "<<":
-            yield f"{CONFIG} sets {name} at line {lines[name]} and again at {line}. The last wins."
-        lines[name] = line
-        yield from _repeated_keys(value, depth - 1)
 
 
 def _unpriced(profile: Profile) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Edits to the text of config.yaml and .env that leave everything else as it was written."""
 
 import difflib
+import functools
 import io
 import re
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from dotenv.parser import parse_stream
 from hatstand.errors import Conflict, HatstandError, Invalid
 from hatstand.profiles.loading import CONFIG, ENV, parse_config
 from hatstand.profiles.variables import parse_env
+from hatstand.storage.safe_yaml import repeated_keys
 
 Setting = tuple[str, ...]
 Edits = Mapping[Setting, Any]  # None removes the setting.
@@ -28,7 +30,10 @@ def edit_config(text: str, edits: Edits) -> str:
     _apply(expected, {setting: _plain(value) for setting, value in edits.items()})
     if expected == before:
         return text
+    if repeated := repeated_keys(text, CONFIG):
+        raise Conflict(f"{repeated[0]} Remove one by hand, then save again.")
     round_trip, output = YAML(), io.StringIO()
+    round_trip.Constructor = _constructor()
     round_trip.preserve_quotes, round_trip.width = True, 4096
     round_trip.explicit_start = bool(re.search(r"^---", text, re.MULTILINE))
     round_trip.indent(mapping=2, sequence=4, offset=2)
@@ -37,9 +42,9 @@ def edit_config(text: str, edits: Edits) -> str:
         _apply(document, edits)
         round_trip.dump(document, output)
         edited = _with_comments_of(text, output.getvalue() if document else "")
-        faithful = _comparable(parse_config(edited)) == _comparable(expected)
+        faithful = _plain(parse_config(edited)) == expected
     except (YAMLError, ValueError, KeyError, HatstandError):
-        raise Conflict(f"{_BY_HAND} repeats a key, or uses YAML that a save would alter.") from None
+        raise Conflict(f"{_BY_HAND} uses YAML that a save would alter.") from None
     if not faithful:
         raise Conflict(f"{_BY_HAND} has an alias or a value that a save would alter.")
     return edited
@@ -86,13 +91,17 @@ def _plain(value: Any) -> Any:
     return None if value is None else str(value)
 
 
-def _comparable(value: Any) -> Any:
-    """ruamel may respell a scalar that it does not change, such as `True` or `+1`."""
-    if isinstance(value, dict):
-        return {key: _comparable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_comparable(item) for item in value]
-    return None if value is None else str(value).lower().lstrip("+")
+@functools.cache
+def _constructor() -> Any:
+    """Keeps each scalar as text. ruamel would respell some, such as `-0` and `True`."""
+    from ruamel.yaml.constructor import RoundTripConstructor
+
+    class AsWritten(RoundTripConstructor):
+        pass
+
+    for kind in ("bool", "int", "float", "timestamp"):
+        AsWritten.add_constructor(f"tag:yaml.org,2002:{kind}", AsWritten.construct_unknown)
+    return AsWritten
 
 
 def _apply(document: Any, edits: Edits) -> None:

@@ -1,5 +1,6 @@
 """YAML from anywhere, loaded in bounded time and memory."""
 
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -9,6 +10,7 @@ from hatstand.errors import HatstandError, TooLarge
 MAX_BYTES = 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 200_000  # Counted with every alias written out.
+MOST_REPORTED = 20
 
 
 class _TextLoader(yaml.CSafeLoader):
@@ -40,6 +42,31 @@ def load(source: str | bytes, name: str = "The file", *, as_text: bool = False) 
     except (ValueError, LookupError, TypeError, AttributeError):
         # What PyYAML's constructors raise for the likes of `2024-13-45` or `!!bool maybe`.
         raise HatstandError(f"{name} holds a malformed date, number or tagged value.") from None
+
+
+def repeated_keys(source: str, name: str) -> list[str]:
+    """YAML keeps the last without a word, so a block pasted at the end undoes an earlier one."""
+    found, pending = set(), []
+    with suppress(yaml.YAMLError, HatstandError):  # Those are for `load` to report.
+        _check_limits(source, name)
+        pending.append(yaml.compose(source, yaml.CSafeLoader))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                    line = key.start_mark.line + 1
+                    if key.value in lines:
+                        found.add((line, lines[key.value], key.value))
+                    lines[key.value] = line
+                pending.append(value)
+    return [
+        f"{name} sets {key} at line {first} and again at {line}."
+        for line, first, key in sorted(found)[:MOST_REPORTED]
+    ]
 
 
 def _check_limits(source: str | bytes, name: str) -> None:

@@ -172,3 +172,10 @@ def test_any_step_is_read_or_refused_with_a_reason(step):
 def test_a_common_mistake_in_a_pasted_file_is_named(text, hint):
     with pytest.raises(HatstandError, match=hint):
         read(text.encode())
+
+
+def test_a_key_that_is_written_twice_is_pointed_out():
+    steps = "  steps:\n  - name: A\n    position: 0\n    prompt: one\n    prompt: two\n"
+    found = read(f"version: 2\ntype: kandev_workflow\nworkflows:\n- name: F\n{steps}".encode())
+    assert found.warnings == ["The file sets prompt at line 8 and again at 9. The last wins."]
+    assert found.workflows[0].steps[0].prompt == "two"

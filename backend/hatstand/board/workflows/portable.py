@@ -36,7 +36,11 @@ def read(content: bytes) -> Document:
     """Every workflow of the file, with references still unbound, or an error for the whole."""
     if len(content) > MOST_BYTES:
         raise TooLarge("A workflow file may be at most 1 MiB.")
-    data = _decode(content)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid("The file is not UTF-8 text. Save it as UTF-8.") from None
+    data = _decode(text)
     if not isinstance(data, dict) or data.get("type") != FILE_TYPE:
         raise Invalid(f"This is not a workflow file: it lacks `type: {FILE_TYPE}`.", "type")
     version, entries = data.get("version"), data.get("workflows")
@@ -49,16 +53,13 @@ def read(content: bytes) -> Document:
         for name in data
         if name not in ("type", "version", "workflows")
     ]
+    warnings += [f"{each} The last wins." for each in safe_yaml.repeated_keys(text, "The file")]
     workflows = [_workflow(entry, n, version, warnings) for n, entry in enumerate(entries, 1)]
     return Document(workflows, warnings)
 
 
-def _decode(content: bytes) -> Any:
+def _decode(text: str) -> Any:
     """JSON is tried first: YAML refuses the tabs that it may be indented with."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Invalid("The file is not UTF-8 text. Save it as UTF-8.") from None
     try:
         data = orjson.loads(text)
     except orjson.JSONDecodeError:
