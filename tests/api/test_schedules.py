@@ -31,6 +31,18 @@ def statuses(client, job):
     return [firing["status"] for firing in history(client, job)]
 
 
+def inbox(client):
+    items = client.get("/inbox", limit=500)["items"]
+    return [item["session_id"] for item in items if item["profile"] == client.name]
+
+
+def run(client, job, prompt):
+    client.patch(f"/schedules/{job['id']}", prompt=prompt)
+    client.post(f"/schedules/{job['id']}/run")
+    until(lambda: not read(client, job)["running"])
+    return statuses(client, job)[0]
+
+
 def make_due(server, job, seconds_ago=0):
     """Stands in for waiting an hour."""
     with closing(sqlite3.connect(server.home / "hatstand.db", timeout=30)) as db, db:
@@ -114,9 +126,21 @@ def test_a_job_that_cannot_start_says_why_once(server, make_profile):
         until(lambda: read(keyless, job)["next_run_at"] > time.time())
     [firing] = history(keyless, job)
     assert (firing["status"], "MODEL_API_KEY" in firing["error"]) == ("failed", True)
-    items = keyless.get("/inbox", limit=500)["items"]
-    assert len([item for item in items if item["profile"] == keyless.name]) == 1
+    assert len(inbox(keyless)) == 1
     assert keyless.get("/sessions", scope="profile")["sessions"] == []
+    keyless.patch(f"/profiles/{keyless.name}", api_key="a-new-key")
+    assert run(keyless, job, "Report.") == "completed" and inbox(keyless) == []
+
+
+def test_the_inbox_holds_only_how_a_job_last_ended(work):
+    job, other = create(work), create(work)
+    for each in (other, job, job):
+        assert run(work, each, "[status=400]") == "failed"
+    last, of_other = (history(work, each)[0]["session_id"] for each in (job, other))
+    assert inbox(work) == [last, of_other]
+    assert run(work, job, "Report.") == "completed" and inbox(work) == [of_other]
+    work.delete(f"/schedules/{other['id']}")
+    assert inbox(work) == []
 
 
 def test_downtime_gives_one_catch_up_and_a_vanished_profile_none(

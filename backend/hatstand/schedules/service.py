@@ -66,6 +66,7 @@ class Schedules(RunHooks):
         """Its sessions stay."""
         with self._db.write() as tx:
             self._announce(tx, store.get(tx, job_id))
+            self._withdraw_setbacks(tx, job_id)
             store.delete(tx, job_id)
 
     def run_now(self, job_id: str) -> Firing:
@@ -95,6 +96,15 @@ class Schedules(RunHooks):
     def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
         if session.schedule_id and store.exists(tx, session.schedule_id):
             self._announce(tx, store.get(tx, session.schedule_id))
+            latest = store.history(tx, session.schedule_id, 1).firings
+            if run.status != "cancelled" and latest and latest[0].session_id == session.id:
+                self._withdraw_setbacks(tx, session.schedule_id, but=run)
+
+    def _withdraw_setbacks(self, tx: Connection, job_id: str, but: Run | None = None) -> None:
+        """The inbox tells how a job stands now. Its history keeps the rest."""
+        for item_id, run_id in store.open_setbacks(tx, job_id):
+            if not (but and but.id == run_id):
+                self._inbox.close(item_id=item_id)
 
     def _started(self, job: Job) -> Job:
         job = _planned(job, self._profiles.get(job.profile), anchor=None)
@@ -163,6 +173,7 @@ class Schedules(RunHooks):
 
     def _report_miss(self, tx: Connection, job: Job, cause: str, error: str) -> None:
         if store.record_miss(tx, job.id, cause, "failed", error):
+            self._withdraw_setbacks(tx, job.id)
             detail = {"error": error, "schedule_id": job.id}
             self._inbox.add("failure", job.name, profile=job.profile, detail=detail)
 

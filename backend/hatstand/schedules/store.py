@@ -150,6 +150,18 @@ def is_running(db: Connection, job_id: str) -> bool:
     return row.fetchone() is not None
 
 
+def open_setbacks(db: Connection, job_id: str) -> list[tuple[str, str | None]]:
+    """The inbox items about this job's failed and missed runs, each with its run's id."""
+    rows = db.execute(
+        "SELECT inbox.id, inbox.run_id FROM inbox INDEXED BY inbox_open"
+        " LEFT JOIN sessions ON sessions.id = session_id"
+        " WHERE decision IS NULL AND kind IN ('failure', 'budget')"
+        " AND ? IN (schedule_id, json_extract(detail, '$.schedule_id'))",
+        (job_id,),
+    )
+    return [(row[0], row[1]) for row in rows]
+
+
 def history(db: Connection, job_id: str, limit: int, cursor: str | None = None) -> History:
     [before] = decode_cursor(cursor, 1) if cursor else [float("inf")]
     rows = db.execute(
