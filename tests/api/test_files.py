@@ -41,6 +41,7 @@ def test_active_content_is_only_ever_a_download(work, base, name):
     write_tree(work.workspace, {name: "<script>alert(1)</script>"})
     response = work.request("GET", f"{base}/files/content", params={"path": name})
     assert response.text == "<script>alert(1)</script>"
+    assert response.headers["Content-Length"] == "25"
     assert response.headers["Content-Type"] == "application/octet-stream"
     assert response.headers["Content-Disposition"].startswith("attachment")
     assert "sandbox" in response.headers["Content-Security-Policy"]

@@ -1,11 +1,14 @@
 """The files of a session's workspace, and its git changes. Read-only, within the agent's bounds."""
 
+import io
+import os
 from pathlib import PurePosixPath
 from typing import Any
 
 from flask import Response, send_file
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
+from werkzeug.wsgi import ClosingIterator, FileWrapper, LimitedStream
 
 from hatstand.api.context import request_profile, services
 from hatstand.api.shapes import PageQuery, shape, text
@@ -63,12 +66,17 @@ def download_file(query: dict[str, Any], session_id: str) -> Response:
     """Plain images are shown; anything else is a download, so it never runs as this site."""
     path, image_type = query["path"], browsing.image_type(query["path"])
     file = browsing.open_download(_boundary(session_id), path, services().profiles.mask)
-    return send_file(
+    response = send_file(
         file,
         mimetype=image_type or "application/octet-stream",
         as_attachment=not image_type,
         download_name="".join(filter(str.isprintable, PurePosixPath(path).name)) or "file",
     )
+    # An agent may be adding to it, and no more may be sent than is announced.
+    response.content_length = size = os.fstat(file.fileno()).st_size
+    announced = io.BufferedReader(LimitedStream(file, size))
+    response.response = ClosingIterator(FileWrapper(announced), file.close)
+    return response
 
 
 @blueprint.get("/sessions/<session_id>/changes")
