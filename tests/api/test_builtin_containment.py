@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import use, write_tree
+from tests.support.agent import make_repository, use, write_tree
 
 SECRET = "what the neighbour wrote"
 
@@ -73,8 +73,13 @@ def test_a_folder_picked_for_one_session_is_hidden_until_it_is_shared(agent_in, 
     assert use(agent, "list_files")["text"] == "picked/"
     work.new_session(workspace=str(tmp_path / "link"))
     assert_out_of_reach(agent, "picked", picked)
+    remedy = f"{picked} is closed, because another profile works in it. To open it, add it"
+    assert remedy in use(agent, "read_file", path="picked/secret.txt")["text"]
+    make_repository(picked.parent, {})
+    assert remedy in use(agent, "shell", command="git status --short")["text"]
     agent.post("/workspaces", path=str(picked))
     assert use(agent, "read_file", path="picked/secret.txt")["text"] == SECRET
+    assert use(agent, "shell", command="git status --short")["text"] == "(no output)"
 
 
 def test_a_workspace_that_both_profiles_name_is_shared(agent_in, neighbour):

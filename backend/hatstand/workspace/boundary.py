@@ -28,7 +28,8 @@ class Boundary:
     root: Path
     data: Path
     user_home: Path
-    foreign: frozenset[Path]  # The data folder, profiles' own files, others' workspaces.
+    foreign: frozenset[Path]  # The data folder, profiles' own files, and `neighbours`.
+    neighbours: frozenset[Path] = frozenset()  # The folders that other profiles work in.
 
     def locate(self, path: str) -> Path:
         """Where `path` really is, if that is allowed. It need not exist."""
@@ -39,8 +40,14 @@ class Boundary:
         if not target.is_relative_to(self.root):
             raise Forbidden(f"{path} is outside the workspace {self.root}.")
         if not self.allows(self.name_of(target)):
+            around = [each for each in self.closed_neighbours() if target.is_relative_to(each)]
+            if around and not target.is_relative_to(self.data):
+                raise Forbidden(why_closed(min(around)))
             raise Forbidden(f"{path} is private, and not part of this workspace.")
         return target
+
+    def closed_neighbours(self) -> set[Path]:
+        return self.hidden_in(self.root) & self.neighbours
 
     def name_of(self, target: Path) -> str:
         return target.relative_to(self.root).as_posix()
@@ -64,6 +71,13 @@ class Boundary:
             # Also those that do not exist yet, such as a shell's start-up file.
             names.append(_key(self.name_of(self.user_home / ".x")).removesuffix("x"))
         return tuple(names)
+
+
+def why_closed(folder: Path) -> str:
+    return (
+        f"{folder} is closed, because another profile works in it. "
+        "To open it, add it to this profile's workspaces, under Settings."
+    )
 
 
 def is_workable(folder: Path, data: Path) -> bool:

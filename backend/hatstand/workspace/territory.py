@@ -48,8 +48,8 @@ class Territory:
         picked = {path for path, name in used if name != profile.name}
         # Both have worked there, as the steps of one task do; or it merely lies around this one.
         picked -= {path for path, name in used if name == profile.name} | {*map(str, root.parents)}
-        foreign = {data, *linked, *map(Path, (named | picked) - own - {str(root)})}
-        return Boundary(root, data, real(Path.home()), frozenset(foreign))
+        neighbours = frozenset(map(Path, (named | picked) - own - {str(root)}))
+        return Boundary(root, data, real(Path.home()), neighbours | {data, *linked}, neighbours)
 
     def _used_by(self, everyone: Iterable[Profile]) -> Iterator[tuple[str, str]]:
         """An imported session names its folder in any way at all."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from hatstand.errors import Conflict
 from hatstand.runtimes import processes
 from hatstand.runtimes.builtin.tools.tool import Action, Bench, Consent, Result, tool
 from hatstand.workspace import bubblewrap
+from hatstand.workspace.boundary import Boundary, why_closed
+from hatstand.workspace.git import find_checkout
 from hatstand.workspace.sandbox import Launch, Shell
 
 MAX_SECONDS = 3600
@@ -28,7 +31,7 @@ def shell(bench: Bench, arguments: Command) -> Action:
     Nothing it starts outlives it."""
     problem = bubblewrap.problem()
 
-    def launch() -> Launch:
+    def prepare() -> tuple[Launch, str]:
         view = Shell(
             profile=bench.turn.profile,
             boundary=bench.boundary(),
@@ -36,11 +39,15 @@ def shell(bench: Bench, arguments: Command) -> Action:
             repository=bench.turn.repository,
             attachments={name: file for name, file in bench.attachments.items() if file.is_file()},
         )
-        return view.unconfined(arguments.command) if problem else view.confined(arguments.command)
+        if problem:
+            return view.unconfined(arguments.command), ""
+        uses_git = re.search(r"\bgit\b", arguments.command)
+        return view.confined(arguments.command), _gap_note(view.boundary) if uses_git else ""
 
     async def run() -> Result:
         seconds = min(arguments.timeout, MAX_SECONDS) if arguments.timeout > 0 else Command.timeout
-        return await _execute(bench, await asyncio.to_thread(launch), seconds, bool(problem))
+        launch, note = await asyncio.to_thread(prepare)
+        return await _execute(bench, launch, seconds, bool(problem), note)
 
     if problem:
         warning = f"There is no sandbox: {problem}. This command can reach all of your files."
@@ -50,6 +57,15 @@ def shell(bench: Bench, arguments: Command) -> Action:
         return Action(run, consent)
     consent = Consent(title="Run a command", grant="shell", command=arguments.command)
     return Action(run, bench.unless_auto(consent))
+
+
+def _gap_note(boundary: Boundary) -> str:
+    """A closed folder looks empty, so an agent would commit the removal of its files."""
+    checkout = find_checkout(boundary.root)
+    for folder in sorted(boundary.closed_neighbours()) if checkout else ():
+        if find_checkout(folder) == checkout and not folder.is_relative_to(boundary.data):
+            return f"[{why_closed(folder)} Its files only seem deleted: do not commit that.]"
+    return ""
 
 
 class Output:
@@ -71,7 +87,9 @@ class Output:
         return f"{head[: longest // 2]}\n{note}\n{tail[-(longest // 2) :]}"
 
 
-async def _execute(bench: Bench, launch: Launch, seconds: float, needs_guard: bool) -> Result:
+async def _execute(
+    bench: Bench, launch: Launch, seconds: float, needs_guard: bool, note: str
+) -> Result:
     try:
         process = await asyncio.create_subprocess_exec(
             # Bubblewrap takes its whole process tree with it by itself.
@@ -100,5 +118,7 @@ async def _execute(bench: Bench, launch: Launch, seconds: float, needs_guard: bo
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):  # Reading to the end is what closes the pipe.
                 await process.stdout.read()
-    text = output.text(bench.longest - NOTE_ROOM, bench.profiles.mask).rstrip()
-    return Result("\n".join(filter(None, (text, ending))) or "(no output)", failed=bool(ending))
+    text = output.text(bench.longest - NOTE_ROOM - len(note), bench.profiles.mask).rstrip()
+    return Result(
+        "\n".join(filter(None, (text, note, ending))) or "(no output)", failed=bool(ending)
+    )
