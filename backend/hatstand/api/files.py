@@ -1,9 +1,8 @@
 """The files of a session's workspace, and its git changes. Read-only, within the agent's bounds."""
 
-import io
 import os
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from flask import Response, send_file
 from flask_smorest import Blueprint
@@ -74,7 +73,7 @@ def download_file(query: dict[str, Any], session_id: str) -> Response:
     )
     # An agent may be adding to it, and no more may be sent than is announced.
     response.content_length = size = os.fstat(file.fileno()).st_size
-    announced = io.BufferedReader(LimitedStream(file, size))
+    announced = cast(BinaryIO, LimitedStream(file, size))
     response.response = ClosingIterator(FileWrapper(announced), file.close)
     return response
 
