@@ -58,7 +58,6 @@ def profiles_with_history(stage):
 
 def test_purging_clears_the_places_that_growing_messages_moved_out_of(tmp_path, monkeypatch):
     monkeypatch.setattr(purge, "MERGE_PAGES", 8)
-    monkeypatch.setattr(purge, "STEP_BYTES", 2**18)
     db, dice = Database(tmp_path), random.Random(0)
     with db.write() as tx:
         words = dice.choices([WORD, "ordinary"], k=400)
