@@ -76,3 +76,15 @@ def test_static_files_are_sent_whole_to_any_client_of_an_allowed_host(work):
     assert packed.headers["Content-Encoding"] == "gzip" and "Content-Encoding" not in plain.headers
     assert packed.content == plain.content and "immutable" in plain.headers["Cache-Control"]
     assert requests.head(url, timeout=30).ok and refused.status_code == 403
+
+
+def test_a_keyboard_that_lies_over_the_page_covers_no_field(phone, work):
+    def bottom_of(selector):
+        return phone.run("return arguments[0].getBoundingClientRect().bottom", phone.find(selector))
+
+    Chat(phone).open(work)
+    phone.run("""Object.defineProperty(visualViewport, "height", {value: 500});
+        visualViewport.dispatchEvent(new Event("resize"))""")
+    assert bottom_of(".composer") <= 500
+    phone.click("Search and commands")
+    assert bottom_of("dialog") <= 500

@@ -7,9 +7,10 @@ import { dateTime, relativeTime } from "../format.js";
 import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
 import { pathUnder } from "../router.js";
-import { local, profileNamed, state } from "../store.js";
+import { profileNamed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { page } from "../ui/layout.js";
+import { paged } from "../ui/paged.js";
 import { badge, emptyState, loaded } from "../ui/states.js";
 import { notificationsOn } from "./alerts.js";
 import { answers, approvalPrompt, decide, refuse } from "./approval.js";
@@ -110,23 +111,12 @@ const nothingWaits = () =>
     text: "Approvals, reviews, failed runs and spent budgets from every profile gather here.",
   });
 
-/**
- * @param {string | null} cursor
- * @returns {View}
- */
-function itemsFrom(cursor, number = 0) {
-  const inbox = remote(`/inbox${query({ cursor, limit: 20 })}`, { on: ["inbox"] });
-  const shown = local("inbox", () => ({ pages: 1 }));
-  return loaded(
-    inbox,
-    (/** @type {{items: InboxItem[], next_cursor: string | null}} */ { items, next_cursor }) => {
-      if (!items.length && !cursor) return nothingWaits();
-      const more = () =>
-        number + 1 < shown.pages
-          ? itemsFrom(next_cursor, number + 1)
-          : button({ label: "Show older", onClick: () => shown.pages++ });
-      return html`${repeat(items, ({ id }) => id, itemView)}${next_cursor ? more() : nothing}`;
-    },
+function items() {
+  const { first, rows, more } = paged("inbox", "items", (cursor) =>
+    remote(`/inbox${query({ cursor, limit: 20 })}`, { on: ["inbox"] }),
+  );
+  return loaded(first, () =>
+    rows.length ? [repeat(rows, ({ id }) => id, itemView), more] : nothingWaits(),
   );
 }
 
@@ -142,5 +132,5 @@ const notificationsButton = () =>
 export const view = () =>
   page(
     { title: "Inbox", actions: canNotify() ? notificationsButton() : nothing },
-    html`<div class="stack">${itemsFrom(null)}</div>`,
+    html`<div class="stack">${items()}</div>`,
   );

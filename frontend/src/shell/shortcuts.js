@@ -4,6 +4,11 @@ import { state } from "../store.js";
 import { hasOverlay } from "../ui/overlay.js";
 import { attempt } from "../ui/toast.js";
 
+/** @type {Promise<typeof import("../find/palette.js")> | undefined} */
+let paletteCode;
+/** @type {Promise<typeof import("./shortcut-sheet.js")> | undefined} */
+let sheetCode;
+
 /** Keys pressed while the palette's code loads go to it, and not to the message box. */
 export async function openPalette() {
   const typing = new AbortController();
@@ -16,11 +21,16 @@ export async function openPalette() {
     if (event.key.length === 1) typed += event.key;
   }
   addEventListener("keydown", hold, { capture: true, signal: typing.signal });
-  const palette = await import("../find/palette.js").finally(() => typing.abort());
+  // Imported once: Safari resolves a second import of a module that is still waiting for its styles.
+  paletteCode ??= import("../find/palette.js");
+  const palette = await paletteCode.finally(() => typing.abort());
   if (!hasOverlay()) palette.openPalette(typed);
 }
 
-export const openShortcutSheet = async () => (await import("./shortcut-sheet.js")).openSheet();
+export async function openShortcutSheet() {
+  const sheet = await (sheetCode ??= import("./shortcut-sheet.js"));
+  if (!hasOverlay()) sheet.openSheet();
+}
 
 export const focusComposer = () => document.getElementById("composer")?.focus();
 

@@ -31,13 +31,17 @@ export const openDialog = ({ wide, ...options }) =>
 export function openForm({ title, action, view, submit, valid, danger, wide }) {
   const form = observed({ error: /** @type {unknown} */ (null), edited: false });
 
-  /** @param {Close} close */
-  async function send(close) {
+  /** @type {(close: Close, element: HTMLElement) => Promise<void>} */
+  async function send(close, element) {
     if (valid && !valid()) return; // A disabled button does not stop `requestSubmit`.
     try {
       close(await submit());
     } catch (error) {
       form.error = error;
+      // A long form on a phone has it below the fold.
+      queueMicrotask(() =>
+        element.querySelector(":scope > .notice.danger")?.scrollIntoView({ block: "nearest" }),
+      );
     }
   }
 
@@ -48,7 +52,7 @@ export function openForm({ title, action, view, submit, valid, danger, wide }) {
     view: (close) =>
       html`<form
         class="stack"
-        @submit=${whileBusy(() => send(close))}
+        @submit=${whileBusy((element) => send(close, element))}
         @input=${() => (form.edited = true)}
       >
         ${view(form.error)}

@@ -106,10 +106,14 @@ function overlayView({ title, kind, view, close, mount, holdsOpen }) {
     event.preventDefault();
     close();
   };
+  // "close" comes a task after Escape, and a shortcut pressed by then would find this still open.
+  // A file input's "cancel" bubbles here too.
+  const cancel = (/** @type {Event} */ event) => event.target === event.currentTarget && close();
   return html`<dialog
     class="overlay ${kind}"
     aria-label=${title}
     ${ref(mount)}
+    @cancel=${cancel}
     @close=${close}
     @mousedown=${pressBackdrop}
   >
