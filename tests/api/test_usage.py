@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 
 def test_usage_is_counted_per_profile_and_an_unknown_price_is_not_zero(work, home):
@@ -46,3 +48,13 @@ def test_a_dollar_budget_that_cannot_count_a_model_says_so_once(make_profile):
     first, second = (frugal.ask(session, "hi")["message"]["parts"] for _ in range(2))
     assert "does not limit fake-small" in first[-1]["text"]
     assert [part["type"] for part in second] == ["text"]
+
+
+def test_a_calendar_month_holds_its_own_days_only(server, work):
+    with closing(sqlite3.connect(server.home / "hatstand.db", timeout=30)) as db, db:
+        for day in ("2024-01-31", "2024-02-01", "2024-02-29", "2024-03-01"):
+            db.execute("INSERT INTO usage VALUES (?, ?, 's', 'm', 1, 1, 2, 0, 1)", (work.name, day))
+    usage = work.get("/usage", month="2024-02")
+    assert (len(usage["days"]), usage["total"]["cost"], usage["models"][0]["cost"]) == (29, 4, 4)
+    assert usage["today"]["requests"] == 0
+    assert work.refusal("GET", "/usage?month=2024-13")[0] == 422

@@ -14,6 +14,9 @@ blueprint = Blueprint("usage", __name__)
 
 class UsageQuerySchema(Schema):
     days = fields.Integer(load_default=30, validate=validate.Range(1, 366))
+    month = fields.Date(
+        "%Y-%m", load_default=None, metadata={"description": "`2027-01`, in place of `days`."}
+    )
 
 
 @blueprint.get("/usage")
@@ -21,4 +24,4 @@ class UsageQuerySchema(Schema):
 @blueprint.response(200, shape(usage.UsageReport))
 def read_usage(query: dict[str, Any]) -> usage.UsageReport:
     """Tokens and cost by day, model and session. A cost of null is unknown."""
-    return usage.report(services().db.read(), request_profile(), query["days"])
+    return usage.report(services().db.read(), request_profile(), query["days"], query["month"])

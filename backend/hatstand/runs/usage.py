@@ -1,6 +1,7 @@
 """Tokens and cost per profile and day, and the budget that limits them."""
 
-from dataclasses import dataclass
+from calendar import monthrange
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from hatstand.profiles.profile import Profile
@@ -68,7 +69,7 @@ def check_budget(db: Connection, profile: Profile) -> None:
     budget = profile.budget
     if budget.daily_tokens is None and budget.daily_usd is None:
         return
-    [spent] = _spending(db, profile, _today(profile), "''")
+    spent = _spent_today(db, profile)
     tokens, cost = spent.input_tokens + spent.output_tokens, spent.cost or 0
     if budget.daily_tokens is not None and tokens >= budget.daily_tokens:
         used, setting = f"{tokens:,} of {budget.daily_tokens:,} tokens", "daily_tokens"
@@ -82,37 +83,47 @@ def check_budget(db: Connection, profile: Profile) -> None:
     )
 
 
-def report(db: Connection, profile: Profile, days: int) -> UsageReport:
-    first = _today(profile) - timedelta(days=days - 1)
-    by_day = {row.key: row for row in _spending(db, profile, first, "day", "GROUP BY day")}
+def report(db: Connection, profile: Profile, days: int, month: date | None = None) -> UsageReport:
+    """Of the last `days`, or of the calendar month that begins on `month`."""
+    if month:
+        _, days = monthrange(month.year, month.month)
+    first = month or _today(profile) - timedelta(days=days - 1)
+    period = first, first + timedelta(days=days - 1)
+    by_day = {row.key: row for row in _spending(db, profile, period, "day", "GROUP BY day")}
     calendar = [(first + timedelta(days=n)).isoformat() for n in range(days)]
     every_day = [by_day.get(day) or Spending(day, None, 0, 0, 0, 0, 0) for day in calendar]
     largest = "GROUP BY 1 ORDER BY total(input_tokens + output_tokens) DESC"
-    sessions = _spending(db, profile, first, "+session_id", f"{largest} LIMIT {TOP_SESSIONS}")
+    sessions = _spending(db, profile, period, "+session_id", f"{largest} LIMIT {TOP_SESSIONS}")
     for session in sessions:
         row = db.execute(
             "SELECT title FROM sessions WHERE id = ? AND deleted_at IS NULL", (session.key,)
         ).fetchone()
         session.label = row[0] if row else None
     return UsageReport(
-        total=_spending(db, profile, first, "''")[0],
-        today=every_day[-1],
+        total=_spending(db, profile, period, "''")[0],
+        today=_spent_today(db, profile),
         days=every_day,
-        models=_spending(db, profile, first, "model", largest),
+        models=_spending(db, profile, period, "model", largest),
         sessions=sessions,
         daily_tokens=profile.budget.daily_tokens,
         daily_usd=profile.budget.daily_usd,
     )
 
 
+def _spent_today(db: Connection, profile: Profile) -> Spending:
+    today = _today(profile)
+    [spent] = _spending(db, profile, (today, today), "''")
+    return replace(spent, key=today.isoformat())
+
+
 def _spending(
-    db: Connection, profile: Profile, since: date, key: str, grouping: str = ""
+    db: Connection, profile: Profile, period: tuple[date, date], key: str, grouping: str = ""
 ) -> list[Spending]:
     rows = db.execute(
         f"SELECT {key}, total(input_tokens), total(output_tokens), total(cost),"
         " total(unpriced_requests), total(requests)"
-        f" FROM usage WHERE profile = ? AND day >= ? {grouping}",
-        (profile.name, since.isoformat()),
+        f" FROM usage WHERE profile = ? AND day BETWEEN ? AND ? {grouping}",
+        (profile.name, *map(date.isoformat, period)),
     )
     return [
         Spending(
