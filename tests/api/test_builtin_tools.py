@@ -176,6 +176,7 @@ def test_without_a_sandbox_every_command_asks_and_still_ends(start_server, make_
     client.send(session, call("shell", command="env") + call("shell", command=command))
     detail = decide(client, session, scope="session")
     assert "no sandbox" in detail["warning"] and not detail["can_remember"]
+    assert detail["session_title"] == "Bare"
     decide(client, session)
     until(lambda: len(running(marker)) == 2)
     variables = parts(client, session, "tool_result")[0]["text"]

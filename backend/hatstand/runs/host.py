@@ -146,6 +146,7 @@ class RunHost:
             "diff": request.diff,
             "arguments": None if request.arguments is None else dict(request.arguments),
             "warning": request.warning,
+            "session_title": self._session.title,
             "workspace": str(self._turn.workspace),
             "can_remember": request.grant is not None,
         }

@@ -34,6 +34,14 @@ def test_sessions_share_a_worktree_in_which_the_shell_can_commit(make_profile, r
     assert "+two" in a.get(f"{task.path}/diff", path="new.txt")["diff"]
 
 
+def test_the_last_gate_says_that_approving_is_not_merging(a, repository):
+    steps = step("Work"), step("Check"), step("Done", complete_task_on_enter=True)
+    task = make_task(a, *steps, repository=str(repository.path))
+    task.add(a)
+    task.move("Check")
+    assert "does not merge" in task.inbox("gate")[0]["detail"]["text"]
+
+
 def test_a_worktree_that_cannot_be_made_fails_the_launch(a, repository, provider):
     task = make_task(a, step("Todo"), step("Work", auto="go"), repository=str(repository.path))
     repository.git("branch", "--move", "trunk")

@@ -161,7 +161,7 @@ class Moves:
             # A person who puts a task at either end of the board has no need to be told so.
             shelved = by not in AUTOMATIC and step in (workflow.start_step, workflow.steps[-1])
             if step.is_gate and not (shelved or task.completed_at):
-                task = self._desk.hold(tx, task, Hold("gate", f"Waits for you in “{step.name}”."))
+                task = self._desk.hold(tx, task, _gate(task, workflow, step))
             if step.action("on_enter", "reset_agent_context"):
                 self._desk.sessions.reset_context(task.primary_session_id or "")
             self._brief(tx, task, workflow, step, None, send=step.auto_starts)
@@ -203,3 +203,10 @@ class Moves:
             return None
         message_id = run_store.get(tx, task.hold.run_id).message_id
         return text_of(messages.get(tx, message_id).parts) or None
+
+
+def _gate(task: Task, workflow: Workflow, step: Step) -> Hold:
+    after = workflow.beside(step, 1)
+    finishes_branch = task.repository and after and workflow.completes(after)
+    reminder = " Approving does not merge its branch." if finishes_branch else ""
+    return Hold("gate", f"Waits for you in “{step.name}”.{reminder}")
