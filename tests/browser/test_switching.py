@@ -190,3 +190,15 @@ def test_the_address_decides_the_profile(desktop, work, home):
     desktop.until(lambda: desktop.path == f"/p/{work.name}")
     desktop.visit(work.server, "/p/nobody")
     desktop.see("cannot open")
+
+
+def test_picking_another_profiles_folder_asks_first(desktop, work, home):
+    Chat(desktop).open(work)
+    for answer, count in (("Cancel", 1), ("Share the folder", 2)):
+        desktop.click_on(WORKSPACE)
+        desktop.fill("Search workspaces", str(home.workspace))
+        desktop.click("Add", "[role=option]")
+        desktop.see(f"belongs to {home.name}", "dialog")
+        desktop.click(answer)
+        desktop.until(lambda count=count: len(work.get("/workspaces")["workspaces"]) == count)
+    desktop.see(home.name, WORKSPACE)

@@ -51,6 +51,19 @@ class Territory:
         neighbours = frozenset(map(Path, (named | picked) - own - {str(root)}))
         return Boundary(root, data, real(Path.home()), neighbours | {data, *linked}, neighbours)
 
+    def owners(self, profile: Profile, folder: Path) -> list[str]:
+        """The other profiles that name this folder, or one around it but not around this one's."""
+        resolve, target = _resolver(), real(folder)
+        own = {Path(resolve(path)) for path in _named_by(profile)}
+        if target in own:
+            return []
+        around = {target, *target.parents} - own - {up for each in own for up in each.parents}
+        return [
+            each.name
+            for each in self.profiles.list()
+            if any(Path(resolve(path)) in around for path in _named_by(each))
+        ]
+
     def _used_by(self, everyone: Iterable[Profile]) -> Iterator[tuple[str, str]]:
         """An imported session names its folder in any way at all."""
         by_name = {each.name: each for each in everyone}

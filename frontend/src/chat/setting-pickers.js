@@ -126,6 +126,8 @@ export function modelPicker(subject) {
 
 /** @type {(subject: Subject, path: string) => Promise<void>} */
 async function addAndUse(subject, path) {
+  const { mayShare } = await import("../profiles/sharing.js");
+  if (!(await mayShare(path, subject.profile.name))) return;
   await api.post("/workspaces", { path }, { profile: subject.profile.name });
   await subject.change({ workspace: path });
   await refreshProfile();
