@@ -132,6 +132,17 @@ def test_a_job_that_cannot_start_says_why_once(server, make_profile):
     assert run(keyless, job, "Report.") == "completed" and inbox(keyless) == []
 
 
+def test_a_spent_budget_costs_a_job_no_session_and_no_run(server, make_profile):
+    frugal = make_profile(config={"budget": {"daily_tokens": 5}})
+    job = create(frugal, runs_left=1)
+    assert run(frugal, job, "[tokens=9]") == "completed"
+    for _ in range(2):
+        make_due(server, job)
+        until(lambda: read(frugal, job)["next_run_at"] > time.time())
+    assert (statuses(frugal, job), inbox(frugal)) == (["failed", "completed"], [None])
+    assert read(frugal, job)["runs_left"] == 1
+
+
 def test_the_inbox_holds_only_how_a_job_last_ended(work):
     job, other = create(work), create(work)
     for each in (other, job, job):

@@ -16,6 +16,7 @@ from hatstand.runs.inbox import Inbox
 from hatstand.runs.service import Runs
 from hatstand.runs.sessions import Sessions
 from hatstand.runs.store import Run
+from hatstand.runs.usage import BudgetExhausted, check_budget
 from hatstand.schedules import store
 from hatstand.schedules.store import Firing, Job
 from hatstand.schedules.tool import scheduling_tool
@@ -164,18 +165,24 @@ class Schedules(RunHooks):
                 store.record_miss(tx, job.id, cause, "skipped", STILL_RUNNING)
             else:
                 try:
+                    # Or a frequent job would leave a failed session each time until midnight.
+                    check_budget(tx, self._profiles.get(job.profile))
                     with self._db.write():
                         self._fire(tx, job, cause)
                     job.runs_left = job.runs_left and job.runs_left - 1
                 except (Conflict, Forbidden, Invalid) as error:
                     self._report_miss(tx, job, cause, error.message)
+                except BudgetExhausted as error:
+                    self._report_miss(tx, job, cause, str(error), "budget")
             self._save(tx, _planned(job, self._profiles.get(job.profile), job.next_run_at))
 
-    def _report_miss(self, tx: Connection, job: Job, cause: str, error: str) -> None:
+    def _report_miss(
+        self, tx: Connection, job: Job, cause: str, error: str, kind: str = "failure"
+    ) -> None:
         if store.record_miss(tx, job.id, cause, "failed", error):
             self._withdraw_setbacks(tx, job.id)
             detail = {"error": error, "schedule_id": job.id}
-            self._inbox.add("failure", job.name, profile=job.profile, detail=detail)
+            self._inbox.add(kind, job.name, profile=job.profile, detail=detail)
 
     def _fire(self, tx: Connection, job: Job, cause: str) -> None:
         if store.is_running(tx, job.id):
