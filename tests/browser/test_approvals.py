@@ -42,13 +42,14 @@ def test_a_denial_carries_its_reason_and_a_failure_looks_failed(desktop, work):
 
 
 def test_the_inbox_gathers_every_profile_and_counts_in_the_title(tab, work, home):
-    asking, failing = work.new_session(), home.new_session(title="Doomed")
+    asking, failing = work.new_session(title="Asker"), home.new_session(title="Doomed")
     run = work.send(asking, WRITE + WRITE.replace("notes", "more"))
     approval = f"[data-id='{work.approval(asking)['id']}']"
     tab.open(home, "/inbox")
     home.ask(failing, "[status=401]")
     failure = f"[data-id='{home.inbox(failing)[0]['id']}']"
     tab.see("Doomed", failure)
+    tab.see("Asker", approval)
     tab.until(lambda: tab.driver.title.startswith(f"({home.get('/inbox')['count']}) Inbox"))
     assert tab.text("[data-testid=inbox-count]").split()[0] == str(home.get("/inbox")["count"])
     tab.check_accessibility(["light"])

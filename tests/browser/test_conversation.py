@@ -121,6 +121,16 @@ def test_a_failed_answer_says_why_and_can_be_retried(desktop, work):
     assert desktop.text(".message-model") == "fake-large"
 
 
+def test_a_spent_budget_leads_to_its_setting(phone, make_profile):
+    profile = make_profile(config={"budget": {"daily_tokens": 1}})
+    session = profile.new_session(title="Spent")
+    for text in ("spends it", "is refused"):
+        profile.ask(session, text)
+    Chat(phone).open(profile, session)
+    link = phone.control("Change the budget").get_attribute("href")
+    assert link.endswith(f"/p/{profile.name}/settings?field=budget")
+
+
 def test_editing_and_regenerating_make_branches(tab, work):
     chat = Chat(tab).open(work)
     chat.ask("first wording")

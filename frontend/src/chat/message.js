@@ -1,7 +1,8 @@
 import { html, nothing } from "lit-html";
 import { api } from "../api.js";
 import { dateTime } from "../format.js";
-import { local, redraw } from "../store.js";
+import { pathUnder } from "../router.js";
+import { local, redraw, state } from "../store.js";
 import { button, whileBusy } from "../ui/button.js";
 import { copyButton } from "../ui/copy.js";
 import { textField } from "../ui/fields.js";
@@ -141,10 +142,14 @@ function ending(message, context) {
     small: true,
     onClick: () => regenerate(message, context),
   });
+  const settings = pathUnder(context.transcript.session?.profile ?? state.profile, "settings");
+  const changeBudget = error?.includes("Raise budget.")
+    ? button({ label: "Change the budget", small: true, href: `${settings}?field=budget` })
+    : nothing;
   return notice({
     kind: status === "failed" ? "danger" : "warning",
     text: error ?? `This answer ${status === "failed" ? "failed" : "was interrupted"}.`,
-    action: context.canBranch ? retry : nothing,
+    action: context.canBranch ? [changeBudget, retry] : nothing,
   });
 }
 

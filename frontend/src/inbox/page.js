@@ -53,7 +53,7 @@ function actions(item) {
         kind: "primary",
         onClick: () => decide(item, { decision: "allow" }),
       }),
-      button({ label: "Reject", onClick: () => refuse(item, "Reject") }),
+      button({ label: "Keep it here", onClick: () => refuse(item, "Keep it here") }),
     ];
   }
   const { kind, task_id, session_id, run_id, profile, detail } = item;
@@ -95,7 +95,9 @@ function itemView(item) {
       >
       ${link && button({ ...link, icon: "arrow-up-right", kind: "ghost", small: true, iconOnly: state.phone })}
     </div>
-    <h2>${title}</h2>
+    <h2>
+      ${title}${detail.session_title ? html` <span class="muted">· <bdi>${detail.session_title}</bdi></span>` : nothing}
+    </h2>
     ${
       kind === "approval"
         ? approvalPrompt(item)
