@@ -77,8 +77,16 @@ export function query(values) {
   return text && `?${text}`;
 }
 
+export const NOT_LOADED =
+  "This part of the page did not load. Hatstand may have stopped or been updated: reload the page.";
+// How Chromium, Firefox and Safari word a failed `import()`.
+const FAILED_IMPORT = /dynamically imported module|importing a module script/i;
+
 /** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+export function messageOf(error) {
+  if (error instanceof TypeError && FAILED_IMPORT.test(error.message)) return NOT_LOADED;
+  return error instanceof Error ? error.message : String(error);
+}
 
 /**
  * What the server said about one field of a refused request.

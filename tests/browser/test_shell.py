@@ -88,3 +88,14 @@ def test_a_keyboard_that_lies_over_the_page_covers_no_field(phone, work):
     assert bottom_of(".composer") <= 500
     phone.click("Search and commands")
     assert bottom_of("dialog") <= 500
+
+
+def test_a_part_that_cannot_load_says_to_reload(desktop, work):
+    desktop.allowed_errors += ["palette.js"]
+    desktop.open(work).devtools("Network.enable")
+    desktop.devtools("Network.setBlockedURLs", urls=["*/palette.js"])
+    try:
+        desktop.click("Search")
+        desktop.see("reload the page")
+    finally:
+        desktop.devtools("Network.setBlockedURLs", urls=[])

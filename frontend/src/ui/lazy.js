@@ -1,7 +1,6 @@
+import { NOT_LOADED } from "../api.js";
 import { observed } from "../store.js";
 import { errorState, loadingState } from "./states.js";
-
-const FAILURE = "This part of the page did not load. Hatstand may have stopped or been updated.";
 
 /**
  * A module that is fetched when a view first needs it, or on `preload`.
@@ -27,7 +26,7 @@ export function lazy(load) {
     if (status.module) return view(status.module);
     preload();
     // A browser remembers a failed import, so only a reload can try again.
-    return status.failed ? errorState(FAILURE, () => location.reload()) : loadingState();
+    return status.failed ? errorState(NOT_LOADED, () => location.reload()) : loadingState();
   }
 
   return Object.assign(withModule, { preload });
