@@ -186,3 +186,12 @@ def test_200_turns_over_five_profiles_never_cross(make_profile, provider):
         assert sum(f"persona of {profile.name}" in str(r["body"]) for r in sent) >= 40
         everything = str(sent)
         assert [name for name in names if name in everything] == [profile.name]
+
+
+def test_a_follow_up_to_a_failed_opening_does_not_name_the_session(work):
+    session, later = work.new_session(), work.new_session()
+    work.ask(session, "Plan the move [status=400]")
+    work.ask(session, "go on")
+    work.ask(later, "Hello")
+    until(lambda: work.get(f"/sessions/{later['id']}")["title"] == "echo: Hello")
+    assert work.get(f"/sessions/{session['id']}")["title"] == "Plan the move [status=400]"

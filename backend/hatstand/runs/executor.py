@@ -93,7 +93,9 @@ class Executor:
             await self._record(live.run, outcome, message)
         finally:
             self.live.pop(live.run.id).ended.set_result(None)
-        if outcome.status == "completed" and live.turn and not live.session.title_is_final:
+        # Only the opening: after a Stop, "go on" would make a poor title.
+        is_untitled = not live.session.title_is_final and live.prompt.parent_id is None
+        if outcome.status == "completed" and live.turn and is_untitled:
             runtime = self._runtimes.of(live.turn.profile)
             await titles.name_session(self._ledger, runtime, live.turn, with_text(message).text)
 
