@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from tests.support.board import PAUSE
 from tests.support.waiting import until
 
 HOURLY = {"kind": "interval", "minutes": 60}
@@ -143,13 +144,18 @@ def test_a_spent_budget_costs_a_job_no_session_and_no_run(server, make_profile):
     assert read(frugal, job)["runs_left"] == 1
 
 
-def test_the_inbox_holds_only_how_a_job_last_ended(work):
+def test_the_inbox_holds_only_how_a_job_last_ended(server, work):
     job, other = create(work), create(work)
     for each in (other, job, job):
         assert run(work, each, "[status=400]") == "failed"
     last, of_other = (history(work, each)[0]["session_id"] for each in (job, other))
     assert inbox(work) == [last, of_other]
-    assert run(work, job, "Report.") == "completed" and inbox(work) == [of_other]
+    work.patch(f"/schedules/{job['id']}", prompt=PAUSE)
+    waiting = work.approval(work.post(f"/schedules/{job['id']}/run")["session_id"])
+    make_due(server, job)
+    until(lambda: statuses(work, job)[0] == "skipped")
+    work.post(f"/approvals/{waiting['id']}", decision="allow")
+    until(lambda: inbox(work) == [of_other])
     work.delete(f"/schedules/{other['id']}")
     assert inbox(work) == []
 

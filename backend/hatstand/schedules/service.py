@@ -97,8 +97,8 @@ class Schedules(RunHooks):
     def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
         if session.schedule_id and store.exists(tx, session.schedule_id):
             self._announce(tx, store.get(tx, session.schedule_id))
-            latest = store.history(tx, session.schedule_id, 1).firings
-            if run.status != "cancelled" and latest and latest[0].session_id == session.id:
+            is_latest = store.last_session(tx, session.schedule_id) == session.id
+            if is_latest and run.status != "cancelled":
                 self._withdraw_setbacks(tx, session.schedule_id, but=run)
 
     def _withdraw_setbacks(self, tx: Connection, job_id: str, but: Run | None = None) -> None:

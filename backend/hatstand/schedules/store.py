@@ -150,6 +150,15 @@ def is_running(db: Connection, job_id: str) -> bool:
     return row.fetchone() is not None
 
 
+def last_session(db: Connection, job_id: str) -> str | None:
+    row = db.execute(
+        "SELECT session_id FROM firings WHERE schedule_id = ? AND outcome IS NULL"
+        " ORDER BY id DESC LIMIT 1",
+        (job_id,),
+    ).fetchone()
+    return row[0] if row else None
+
+
 def open_setbacks(db: Connection, job_id: str) -> list[tuple[str, str | None]]:
     """The inbox items about this job's failed and missed runs, each with its run's id."""
     rows = db.execute(
