@@ -55,7 +55,7 @@ def test_an_approval_is_asked_for_on_a_terminal(work):
         answer, remarks = asking.communicate(timeout=60)
     os.close(keyboard)
     os.close(terminal)
-    assert "+hi" in remarks
+    assert "+hi" in remarks and "[write_file] a\n" in remarks
     assert "tool said:" in answer
     assert (work.workspace / "a").read_text() == "hi"
 

@@ -208,7 +208,7 @@ def test_doctor_says_what_to_fix(start_server, make_profile):
     server = start_server(start=False)
     good = make_profile("good", server=server)
     result = server.run("doctor", "--connect")
-    assert (result.returncode, "good: ready" in result.stdout) == (0, True)
+    assert result.returncode == 0 and "good: ready, and its model answered" in result.stdout
 
     make_profile("keyless", env={"MODEL_API_KEY": None}, server=server)
     (server.home / "profiles/My Client").mkdir()

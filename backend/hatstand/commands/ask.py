@@ -140,7 +140,9 @@ class _Answer:
         said = "".join(part["text"] for part in message["parts"] if part["type"] == "text")
         self._print(message["id"], said[self._printed.get(message["id"], 0) :])
         for part in message["parts"]:
-            if part["type"] == "tool_call" and (message["id"], part["id"]) not in self._calls:
+            # A call has no title while the model is still writing its arguments.
+            is_call = part["type"] == "tool_call" and (part["title"] or part["status"] != "running")
+            if is_call and (message["id"], part["id"]) not in self._calls:
                 self._calls.add((message["id"], part["id"]))
                 self._remark(f"[{part['name']}] {part['title']}")
 

@@ -33,6 +33,9 @@ def command(names: tuple[str, ...], connect: bool) -> None:
     for profile in profiles:
         problem = problems[profile.name]
         state = click.style("not ready", "red") if problem else click.style("ready", "green")
+        if connect and not problem:
+            is_asked = profile.runtime.type == "builtin"
+            state += ", and its model answered" if is_asked else " (external agents are not asked)"
         click.echo(f"\n{click.style(profile.name, bold=True)}: {state}")
         for line in [*_facts(services, profile), *([f"Fix: {problem}"] if problem else [])]:
             click.echo(f"  {store.mask(line)}")
