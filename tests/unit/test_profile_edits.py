@@ -69,7 +69,7 @@ def test_a_model_written_as_a_string_stays_one_until_it_needs_more():
 @pytest.mark.parametrize(
     ("config", "reason"),
     [
-        ("model: &m {default: a}\nfallback_model: *m\n", "through an alias"),
+        ("model: &m {default: a}\nfallback_model: *m\n", "an alias"),
         ("a:\n- b: 1\n  b: 2\n", "sets b at line 2 and again at 3"),
     ],
 )
