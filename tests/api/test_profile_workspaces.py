@@ -66,3 +66,16 @@ def test_browsing_shows_folders_only(work, tmp_path):
     assert reply["parent"] == str(tmp_path.parent)
     assert work.get("/folders")["path"] == str(work.server.user_home)
     assert work.request("GET", "/folders", params={"path": tmp_path / "file"}).status_code == 404
+
+
+def test_a_folder_is_created_only_directly_inside_one_that_exists(work, tmp_path):
+    def refused(name, parent=tmp_path):
+        return work.refusal("POST", "/folders", parent=str(parent), name=name)[0]
+
+    made = work.post("/folders", parent=str(tmp_path), name=" Acme 🎩 ")
+    assert made == {"name": "Acme 🎩", "path": str(tmp_path / "Acme 🎩")}
+    assert refused("Acme 🎩") == 409
+    assert refused("a", tmp_path / "absent") == 404
+    for name in (" ", "..", "a/b", str(tmp_path / "a"), "a\nb", "a\0", "\ud800", "🎩" * 100):
+        assert refused(name) in (400, 422), name
+    assert os.listdir(tmp_path) == ["Acme 🎩"]

@@ -9,7 +9,7 @@ from marshmallow import Schema, fields
 from hatstand.api.context import request_profile, services
 from hatstand.api.shapes import shape, text
 from hatstand.profiles import browsing, workspaces
-from hatstand.profiles.browsing import Folders
+from hatstand.profiles.browsing import Folder, Folders
 from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import Profile, Workspace
 from hatstand.profiles.workspaces import WorkspaceList
@@ -28,6 +28,11 @@ class NamedWorkspaceSchema(WorkspacePathSchema):
 class FolderQuerySchema(Schema):
     path = text(4096, load_default="")
     hidden = fields.Boolean(load_default=False)
+
+
+class NewFolderSchema(Schema):
+    parent = text(4096, 1, required=True)
+    name = text(255, 1, required=True)
 
 
 def _changed(profile: Profile) -> WorkspaceList:
@@ -82,3 +87,11 @@ def remove_workspace(query: dict[str, Any]) -> WorkspaceList:
 def browse_folders(query: dict[str, Any]) -> Folders:
     """The folders inside `path`, by default the home folder of the server's user."""
     return browsing.browse(absolute(query["path"], Path.home()), hidden=query["hidden"])
+
+
+@blueprint.post("/folders")
+@blueprint.arguments(NewFolderSchema)
+@blueprint.response(201, shape(Folder))
+def create_folder(body: dict[str, Any]) -> Folder:
+    """An empty folder inside `parent`. It joins no profile's list."""
+    return browsing.create(absolute(body["parent"], Path.home()), body["name"].strip())

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from hatstand.errors import Invalid, NotFound
+from hatstand.errors import Conflict, Invalid, NotFound
 
 MAX_FOLDERS = 1000
 
@@ -39,6 +39,21 @@ def browse(folder: Path, *, hidden: bool = False) -> Folders:
         folders=[Folder(name, str(folder / name)) for name in first],
         truncated=len(names) > MAX_FOLDERS,
     )
+
+
+def create(parent: Path, name: str) -> Folder:
+    if name in ("", ".", "..") or "/" in name or any(each < " " for each in name):
+        raise Invalid("Enter one folder's name, with no slash.", "name")
+    folder = parent / name
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        raise Conflict(f"Something here is already called {name}.") from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFound(f"There is no folder at {parent}.") from None
+    except OSError as error:
+        raise Invalid(f"{folder} cannot be created: {error.strerror}.", "name") from None
+    return Folder(name, str(folder))
 
 
 def _is_listed(entry: os.DirEntry[str], hidden: bool) -> bool:

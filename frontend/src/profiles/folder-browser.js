@@ -3,9 +3,10 @@ import { api, query } from "../api.js";
 import { remote } from "../remote.js";
 import { observed } from "../store.js";
 import { button } from "../ui/button.js";
+import { askText } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
 import { openOverlay } from "../ui/overlay.js";
-import { pickerList } from "../ui/picker.js";
+import { optionButton, pickerList } from "../ui/picker.js";
 
 /**
  * Browse the server's folders. Resolves with the chosen path, or undefined.
@@ -16,6 +17,18 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
   const browser = observed({ path: start ?? "", hidden: false, typed: "" });
   const isPath = (/** @type {string} */ text) => /^[/~]/.test(text);
   const go = (/** @type {string} */ path) => (browser.path = path);
+
+  /** @param {string} parent */
+  async function create(parent) {
+    const folder = await askText({
+      title: "New folder",
+      label: "Name",
+      action: "Create",
+      value: isPath(browser.typed) ? "" : browser.typed,
+      submit: (name) => api.post("/folders", { parent, name }, { profile }),
+    });
+    if (folder) go(folder.path);
+  }
 
   /** @param {(path?: string) => void} close */
   function view(close) {
@@ -63,6 +76,7 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
         empty: error?.message ?? (data ? "No folders here." : "Loading…"),
         onPick: go,
         footer: html`${data?.truncated ? html`<p class="meta folder-note">Not all are listed. Type a path to reach one.</p>` : nothing}
+          ${data ? optionButton({ label: "New folder", icon: "plus", run: () => create(data.path) }) : nothing}
           <div class="dialog-actions">
             ${button({ label: "Cancel", onClick: () => close() })}
             ${button({
