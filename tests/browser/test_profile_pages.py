@@ -184,6 +184,33 @@ def test_a_change_made_elsewhere_is_never_undone_without_a_word(desktop, work):
     desktop.see("changed elsewhere", ".save-bar")
 
 
+def test_a_dialog_keeps_a_hand_edit_made_to_its_entry(desktop, make_profile, provider):
+    url = provider.base_url("lab")
+    written = {"mcp_servers": {"clock": {"command": "a"}}, "providers": {"lab": {"base_url": url}}}
+    profile = make_profile(config=written)
+
+    def save_over(**hand_edit):
+        (profile.folder / "config.yaml").write_text(yaml.safe_dump(config_of(profile) | hand_edit))
+        desktop.click("Save")
+        desktop.see("changed elsewhere", "dialog")
+        desktop.click("Save")
+        desktop.until(lambda: not desktop.all("dialog"), "the save")
+
+    desktop.open(profile, "/settings/tools").click("Options for clock")
+    desktop.click("Edit")
+    desktop.fill("Arguments", "--mine")
+    theirs = {"command": "b", "timeout": 5}
+    save_over(mcp_servers={"clock": theirs})
+    assert config_of(profile)["mcp_servers"] == {"clock": {**theirs, "args": ["--mine"]}}
+
+    desktop.click("Model")
+    desktop.click("Options for lab")
+    desktop.click("Edit")
+    desktop.fill("API key", "mine")
+    save_over(providers={"lab": {"base_url": f"{url}/moved"}})
+    assert config_of(profile)["providers"]["lab"]["base_url"] == f"{url}/moved"
+
+
 def test_usage_leads_to_the_price_that_a_dollar_budget_lacks(desktop, make_profile):
     profile = make_profile(config={"budget": {"daily_usd": 5}})
     profile.ask(profile.new_session(title="Unpriced"), "hi")
@@ -223,15 +250,20 @@ def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
     tab.open(work, "/settings/folders")
     tab.click("Add folder")
     tab.fill("Filter, or type a path", str(tmp_path))
+    tab.press(Keys.ENTER)
+    tab.see(str(tmp_path), ".folder-path")
+    tab.click("New folder")
+    tab.fill("Name", "acme" + Keys.ENTER)
+    tab.see(str(tmp_path / "acme"), ".folder-path")
     tab.click("Use this folder")
-    tab.click(f"Options for {tmp_path.name}")
+    tab.click("Options for acme")
     tab.click("Rename")
     tab.fill("Name", "Site" + Keys.ENTER)
     tab.click("Options for Site")
     tab.click("Make default")
     tab.see("Default", "[data-name=Site]")
     check_accessibility(tab)
-    assert work.new_session()["workspace"] == str(tmp_path)
+    assert work.new_session()["workspace"] == str(tmp_path / "acme")
 
 
 def test_a_variable_is_written_and_never_shown(desktop, work):

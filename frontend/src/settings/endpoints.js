@@ -3,7 +3,7 @@
 import { html, nothing } from "lit-html";
 import { observed, state } from "../store.js";
 import { button } from "../ui/button.js";
-import { confirm, openForm } from "../ui/dialog.js";
+import { confirm } from "../ui/dialog.js";
 import { field, selectField, textField } from "../ui/fields.js";
 import { icon, logo } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
@@ -11,6 +11,7 @@ import { menuButton } from "../ui/menu.js";
 import { openPicker } from "../ui/picker.js";
 import { badge } from "../ui/states.js";
 import { API_MODES, keySource, providerTrigger } from "./connection.js";
+import { openEntryForm } from "./entry-form.js";
 import { itemRow, rows, saveSettings } from "./form.js";
 import { toName } from "./values.js";
 
@@ -99,14 +100,16 @@ export function endpointsSection({ endpoints, settings }, known) {
   );
 }
 
+/** @param {EndpointOverview} [saved] */
+const toFields = (saved) => ({ base_url: saved?.base_url ?? "", api_mode: saved?.api_mode ?? "" });
+
 /** @type {(known: KnownProvider[], inUse: EndpointOverview[], saved?: EndpointOverview) => unknown} */
 function editEndpoint(known, inUse, saved) {
   const draft = observed({
     provider: saved?.provider ?? "",
     name: "",
-    base_url: saved?.base_url ?? "",
-    api_mode: saved?.api_mode ?? "",
     api_key: "",
+    ...toFields(saved),
   });
   const isFree = (/** @type {string} */ id) => !inUse.some(({ provider }) => provider === id);
   const isNamed = () => !saved && draft.provider === "custom";
@@ -150,7 +153,16 @@ function editEndpoint(known, inUse, saved) {
     ];
   }
 
-  return openForm({
+  function save() {
+    const { base_url, api_mode, api_key } = draft;
+    const endpoint = { base_url, api_mode: api_mode || null, ...(api_key && { api_key }) };
+    return saveSettings({ endpoints: { [provider()]: endpoint } });
+  }
+
+  /** @param {ProfileOverview} overview */
+  const find = ({ endpoints }) => endpoints.find((each) => each.provider === provider());
+  const entry = { saved, find, toFields, draft, save };
+  return openEntryForm(entry, {
     title: saved ? `Edit ${saved.label}` : "Add a provider",
     action: saved ? "Save" : "Add",
     view,
@@ -159,11 +171,6 @@ function editEndpoint(known, inUse, saved) {
       Boolean(
         isNamed() ? draft.name && !isTaken() : draft.provider && (draft.api_key || draft.base_url),
       ),
-    submit() {
-      const { base_url, api_mode, api_key } = draft;
-      const endpoint = { base_url, api_mode: api_mode || null, ...(api_key && { api_key }) };
-      return saveSettings({ endpoints: { [provider()]: endpoint } });
-    },
   });
 }
 

@@ -7,12 +7,13 @@ import { plural } from "../format.js";
 import { remote } from "../remote.js";
 import { observed } from "../store.js";
 import { button } from "../ui/button.js";
-import { confirm, openForm } from "../ui/dialog.js";
+import { confirm } from "../ui/dialog.js";
 import { checkbox, segmented, textField } from "../ui/fields.js";
 import { logo } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
 import { badge, errorState } from "../ui/states.js";
+import { openEntryForm, savedNow } from "./entry-form.js";
 import { itemRow, rows, saveSettings } from "./form.js";
 import { asText, toLines, toName, toPairs } from "./values.js";
 
@@ -31,15 +32,29 @@ const STATES = {
 /** @type {(name: string, server: Written | null) => Promise<void>} */
 const saveServer = (name, server) => saveSettings({ mcp_servers: { [name]: server } });
 
-/** @param {ProfileOverview} overview */
-export function mcpSection({ settings }) {
-  const statuses = remote("/mcp", { on: ["mcp", "profiles"] });
-  const servers = Object.entries(settings.mcp_servers);
-  const names = servers.map(([name]) => name);
+/**
+ * A server's name may stand in config.yaml with nothing under it.
+ * @type {(overview: ProfileOverview, name: string) => Written | undefined}
+ */
+function serverIn({ settings: { mcp_servers } }, name) {
+  if (!Object.hasOwn(mcp_servers, name)) return undefined;
+  return typeof mcp_servers[name] === "object" ? { ...mcp_servers[name] } : {};
+}
 
-  /** @param {[string, Written | null]} entry */
-  function row([name, written]) {
-    const server = written && typeof written === "object" ? written : {};
+/** @type {(name: string, on: boolean) => Promise<void>} */
+async function turn(name, on) {
+  const server = serverIn(await savedNow(), name);
+  if (server) await saveServer(name, { ...server, enabled: on ? null : false });
+}
+
+/** @param {ProfileOverview} overview */
+export function mcpSection(overview) {
+  const statuses = remote("/mcp", { on: ["mcp", "profiles"] });
+  const names = Object.keys(overview.settings.mcp_servers);
+
+  /** @param {string} name */
+  function row(name) {
+    const server = serverIn(overview, name) ?? {};
     /** @type {Status | undefined} */
     const status = statuses.data?.servers.find((/** @type {Status} */ each) => each.name === name);
     const isOff = /^(false|no|off|0)$/i.test(server.enabled);
@@ -70,7 +85,7 @@ export function mcpSection({ settings }) {
         {
           label: isOff ? "Turn on" : "Turn off",
           icon: isOff ? "play" : "pause",
-          run: () => saveServer(name, { ...server, enabled: isOff ? null : false }),
+          run: () => turn(name, isOff),
         },
         { label: "Remove", icon: "trash", danger: true, run: remove },
       ]),
@@ -87,23 +102,25 @@ export function mcpSection({ settings }) {
     },
     [
       statuses.error && !statuses.data ? errorState(statuses.error, statuses.reload) : nothing,
-      rows(servers.length ? servers.map(row) : html`<p class="no-rows">No MCP servers.</p>`),
+      rows(names.length ? names.map(row) : html`<p class="no-rows">No MCP servers.</p>`),
     ],
   );
 }
 
+/** @param {Written} saved */
+const toFields = (saved = {}) => ({
+  kind: saved.url && !saved.command ? "http" : "stdio",
+  command: commandLine(saved.command),
+  args: asText(saved.args),
+  env: asText(saved.env),
+  url: asText(saved.url),
+  headers: asText(saved.headers, ": "),
+  unasked: saved.tool_approval === "auto",
+});
+
 /** @type {(taken: string[], name?: string, saved?: Written) => unknown} */
-function editServer(taken, name, saved = {}) {
-  const draft = observed({
-    name: name ?? "",
-    kind: saved.url && !saved.command ? "http" : "stdio",
-    command: commandLine(saved.command),
-    args: asText(saved.args),
-    env: asText(saved.env),
-    url: asText(saved.url),
-    headers: asText(saved.headers, ": "),
-    unasked: saved.tool_approval === "auto",
-  });
+function editServer(taken, name, saved) {
+  const draft = observed({ name: name ?? "", ...toFields(saved) });
   const isTaken = () => !name && taken.includes(draft.name);
   const keys = "Keys are moved to the profile's .env.";
 
@@ -127,10 +144,11 @@ function editServer(taken, name, saved = {}) {
     text("headers", "Headers", { rows: 2, hint: `One Name: value a line. ${keys}` }),
   ];
 
-  function submit() {
+  /** @param {Written} over */
+  function save(over = {}) {
     /** @type {(field: "env" | "headers") => object | null} */
     const pairs = (field) => (draft[field].trim() ? toPairs(draft[field], field) : null);
-    const args = draft.args === asText(saved.args) ? saved.args : toLines(draft.args);
+    const args = draft.args === asText(over.args) ? over.args : toLines(draft.args);
     const given =
       draft.kind === "stdio"
         ? { command: draft.command.trim(), args, env: pairs("env"), url: null, headers: null }
@@ -142,13 +160,14 @@ function editServer(taken, name, saved = {}) {
             env: null,
           };
     const tool_approval = draft.unasked ? "auto" : null;
-    return saveServer(draft.name, { ...saved, ...given, tool_approval });
+    return saveServer(draft.name, { ...over, ...given, tool_approval });
   }
 
-  return openForm({
+  const find = (/** @type {ProfileOverview} */ overview) => serverIn(overview, draft.name);
+  const entry = { saved, find, toFields, draft, save };
+  return openEntryForm(entry, {
     title: name ? `Edit ${name}` : "Add an MCP server",
     action: name ? "Save" : "Add",
-    submit,
     valid: () =>
       Boolean(
         draft.name && !isTaken() && (draft.kind === "stdio" ? draft.command : draft.url).trim(),

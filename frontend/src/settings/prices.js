@@ -3,12 +3,12 @@
 import { html } from "lit-html";
 import { observed, state } from "../store.js";
 import { button } from "../ui/button.js";
-import { openForm } from "../ui/dialog.js";
 import { textField } from "../ui/fields.js";
 import { icon, logo } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
 import { openPicker } from "../ui/picker.js";
+import { openEntryForm } from "./entry-form.js";
 import { itemRow, rows, saveSettings } from "./form.js";
 import { asText, toAmount } from "./values.js";
 
@@ -71,18 +71,29 @@ export function pricesSection({ settings, endpoints }) {
   );
 }
 
+/** @param {Price} [saved] */
+const toFields = (saved) => ({
+  input: asText(saved?.input),
+  output: asText(saved?.output),
+  cached_input: asText(saved?.cached_input),
+});
+
 /** @type {(name: string, title: string, saved?: Price) => unknown} */
 function editPrice(name, title, saved) {
-  const draft = observed({
-    input: asText(saved?.input),
-    output: asText(saved?.output),
-    cached_input: asText(saved?.cached_input),
-  });
+  const draft = observed(toFields(saved));
   /** @type {(part: keyof Price, label: string, placeholder?: string) => View} */
   const amount = (part, label, placeholder) =>
     textField({ label, placeholder, value: draft[part], onInput: (text) => (draft[part] = text) });
   const read = (/** @type {keyof Price} */ part) => toAmount(draft[part].trim(), part);
-  return openForm({
+  const save = () =>
+    savePrice(name, {
+      input: read("input"),
+      output: read("output"),
+      cached_input: draft.cached_input.trim() ? read("cached_input") : null,
+    });
+  const find = (/** @type {ProfileOverview} */ { settings }) => settings.prices[name];
+  const entry = { saved, find, toFields, draft, save };
+  return openEntryForm(entry, {
     title,
     action: "Save",
     valid: () => Boolean(draft.input.trim() && draft.output.trim()),
@@ -92,11 +103,5 @@ function editPrice(name, title, saved) {
       amount("output", "Output"),
       amount("cached_input", "Cached input", "As input"),
     ],
-    submit: () =>
-      savePrice(name, {
-        input: read("input"),
-        output: read("output"),
-        cached_input: draft.cached_input.trim() ? read("cached_input") : null,
-      }),
   });
 }

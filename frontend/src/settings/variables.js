@@ -8,6 +8,7 @@ import { textField } from "../ui/fields.js";
 import { icon } from "../ui/icon.js";
 import { section } from "../ui/layout.js";
 import { menuButton } from "../ui/menu.js";
+import { savedNow } from "./entry-form.js";
 import { itemRow, rows, saveSettings, textRow } from "./form.js";
 import { unquoted } from "./values.js";
 
@@ -69,7 +70,11 @@ function setVariable(taken, name) {
     title: name ? `Replace ${name}` : "Add a variable",
     action: "Save",
     valid: () => Boolean(draft.name && !isTaken() && draft.value.trim()),
-    submit: () => saveSettings({ variables: { [draft.name]: draft.value.trim() } }),
+    async submit() {
+      taken = (await savedNow()).variables;
+      if (isTaken()) throw new Error(`${draft.name} was set elsewhere meanwhile.`);
+      await saveSettings({ variables: { [draft.name]: draft.value.trim() } });
+    },
     view: () => [
       name
         ? nothing
