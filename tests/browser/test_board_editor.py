@@ -146,7 +146,7 @@ def test_a_synced_workflow_is_read_only_but_its_roles_can_be_mapped(desktop, wor
     Repository(tmp_path).commit(
         {".hatstand/workflows/a.json": portable({"name": name, "steps": steps})}
     )
-    desktop.open(work, "/board/sync").click("Add a source")
+    desktop.open(work, "/board/sync").click("Add source")
     desktop.fill("Repository", str(tmp_path))
     desktop.click("Sync")
     desktop.click(name)

@@ -273,7 +273,7 @@ def test_a_variable_is_written_and_never_shown(desktop, work):
     desktop.see("It is set already.")
     desktop.field("Name").send_keys(Keys.CONTROL, "a")
     desktop.devtools("Input.insertText", text="export GITHUB_TOKEN='typed-secret'")
-    desktop.click("Save")
+    desktop.click("Add")
     desktop.see("GITHUB_TOKEN", ".item-row")
     check_accessibility(desktop)
     assert "GITHUB_TOKEN=typed-secret" in (work.folder / ".env").read_text()

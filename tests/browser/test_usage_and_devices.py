@@ -12,7 +12,7 @@ def test_usage_shows_this_profiles_tokens_and_follows_a_switch(tab, work, home):
     tab.see("+ unknown", ".usage-table")
     tab.check_accessibility()
     tab.switch_to(home)
-    tab.see("used no tokens")
+    tab.see("No usage in this period")
     tab.see_no("Quarterly report")
 
 

@@ -199,9 +199,9 @@ function elsewhere(editing, preset) {
   const { open } = local("agent-more", () => ({
     open: Boolean(prefix || folders || mode || (preset && command)),
   }));
-  return html`<details class="agent-more" ?open=${open}>
-    <summary>${icon("chevron-right")}Mode, containers and other machines</summary>
-    <div class="stack">
+  return html`<details class="fold agent-more" ?open=${open}>
+    <summary>Mode, containers and other machines${icon("chevron-right", "muted")}</summary>
+    <div class="rows">
       ${modeField(editing)} ${preset ? commandField(editing, preset.command) : nothing}
       ${textField({
         label: "Command prefix",
@@ -254,7 +254,7 @@ function folderFields({ runtime, onChange }) {
   };
   return pairs.map(
     ([here, there], index) =>
-      html`<div class="columns">
+      html`<div class="columns agent-folders">
         ${textField({
           label: "Folder on this machine",
           mono: true,

@@ -12,11 +12,12 @@ import { post } from "./task-actions.js";
 /** @param {Card} card */
 const row = (card) =>
   html`<li>
-    <span class="meta">#${card.number}</span>
-    <a class="grow truncate plain-link" href=${pathTo("board", "task", card.id)}>${card.title}</a>
-    <span class="meta" title=${dateTime(card.archived_at ?? 0)}
-      >${relativeTime(card.archived_at ?? 0)}</span
-    >
+    <a class="grow two-lines plain-link archived-task" href=${pathTo("board", "task", card.id)}>
+      <strong class="truncate">${card.title}</strong>
+      <span class="meta" title=${dateTime(card.archived_at ?? 0)}
+        >#${card.number} · archived ${relativeTime(card.archived_at ?? 0)}</span
+      >
+    </a>
     ${button({ label: "Restore", small: true, onClick: () => post(card, "restore") })}
   </li>`;
 
@@ -37,6 +38,7 @@ export function archivePage(workflowId) {
             ${more}`
         : emptyState({
             icon: "archive",
+            title: "No archived tasks",
             text: "Tasks that you archive, or that a step archives by age, are kept here.",
           }),
     ),

@@ -11,7 +11,7 @@ import { askText, openDialog, openForm } from "../ui/dialog.js";
 import { textField } from "../ui/fields.js";
 import { icon } from "../ui/icon.js";
 import { page, section } from "../ui/layout.js";
-import { loaded, notice } from "../ui/states.js";
+import { loaded, loadingState, notice } from "../ui/states.js";
 import { attempt } from "../ui/toast.js";
 import { stepTrail } from "./marks.js";
 import { caveats, mapRole, roleField } from "./roles.js";
@@ -77,7 +77,9 @@ async function importFile(input) {
       mapped[index] = name;
     });
   await openDialog({
-    title: `Imported ${plural(created.length, "workflow")}`,
+    title: created.length
+      ? `Imported ${plural(created.length, "workflow")}`
+      : "Nothing was imported",
     view: (close) =>
       html`<div class="stack">
         ${created.map(({ name }) => notice({ kind: "success", text: name }))}
@@ -115,7 +117,10 @@ export function galleryPage(back) {
       () => void useTemplate(template),
     );
   const chooseFile = () => document.getElementById("workflow-file")?.click();
-  return page({ title: back ? "New workflow" : "Board", back }, [
+  const header = { title: back ? "New workflow" : "Board", back };
+  // Or the second section would jump down.
+  if (!templates.data && !templates.error) return page(header, loadingState());
+  return page(header, [
     section(
       {
         title: "Start from a template",

@@ -58,7 +58,7 @@ export async function openNewTask(workflow) {
           ? textField({
               label: "Base branch",
               mono: true,
-              placeholder: "current",
+              placeholder: "Current",
               value: form.base,
               onInput: (text) => (form.base = text),
             })

@@ -14,9 +14,9 @@ export const mapRole = ({ workflow_id, reference }, profile) =>
 
 /** @param {WorkflowRole} role */
 function about({ reference: { model, mode, config_options = {} }, locations }) {
-  const steps = locations.map((location) => location.split(" › ")[1] ?? "Every step");
+  const steps = locations.map((location) => location.split(" › ")[1] ?? "every step");
   const options = Object.entries(config_options).map(([name, value]) => `${name}: ${value}`);
-  return [steps.join(", "), model, mode, ...options].filter(Boolean).join(" · ");
+  return [`Works in ${steps.join(", ")}`, model, mode, ...options].filter(Boolean).join(" · ");
 }
 
 /** @type {(role: WorkflowRole, profile: string | null, onPick: (name: string) => unknown) => View} */

@@ -8,7 +8,7 @@ import { pathTo } from "../router.js";
 import { observed } from "../store.js";
 import { button } from "../ui/button.js";
 import { confirm, openForm } from "../ui/dialog.js";
-import { textField } from "../ui/fields.js";
+import { selectField, textField } from "../ui/fields.js";
 import { icon } from "../ui/icon.js";
 import { page } from "../ui/layout.js";
 import { emptyState, loaded, notice } from "../ui/states.js";
@@ -25,6 +25,13 @@ import { caveats } from "./roles.js";
  * @property {string | null} error
  * @property {string[]} warnings
  */
+
+const INTERVALS = [
+  { value: "60", label: "Every minute" },
+  { value: "300", label: "Every 5 minutes" },
+  { value: "3600", label: "Every hour" },
+  { value: "86400", label: "Every day" },
+];
 
 function addSource() {
   const form = observed({
@@ -51,15 +58,16 @@ function addSource() {
         autofocus: true,
         hint: "A path on the server, or an https or ssh address that its git can read.",
       }),
-      input("branch", { label: "Branch", placeholder: "the default branch" }),
+      input("branch", { label: "Branch", placeholder: "The default branch" }),
       input("folder", {
         label: "Folder",
         hint: "Its committed .yaml, .yml and .json files are read.",
       }),
-      input("interval_seconds", {
-        label: "Seconds between syncs",
-        type: "number",
-        hint: "At least 60.",
+      selectField({
+        label: "Look for new commits",
+        value: form.interval_seconds,
+        choices: INTERVALS,
+        onChange: (seconds) => (form.interval_seconds = seconds),
       }),
     ],
     submit: () => api.post("/workflow-sources", form),
@@ -103,7 +111,7 @@ function sourceView(source, workflows, reload) {
 export function sourcesPage() {
   const list = remote("/workflow-sources", { on: ["workflow_source"] });
   const workflows = workflowList().data?.workflows ?? [];
-  const add = button({ label: "Add a source", icon: "plus", kind: "primary", onClick: addSource });
+  const add = button({ label: "Add source", icon: "plus", kind: "primary", onClick: addSource });
   return page(
     {
       title: "Sync from git",
@@ -117,6 +125,7 @@ export function sourcesPage() {
           </div>`
         : emptyState({
             icon: "git-branch",
+            title: "No sources yet",
             text: "Keep workflow files in a repository, and the board follows each commit.",
             action: add,
           }),

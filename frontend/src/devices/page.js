@@ -21,8 +21,12 @@ export const view = () =>
     { title: "Devices" },
     loaded(remote("/access"), (/** @type {Access} */ access) => [
       pairing(access),
-      token(access),
-      section({ title: "This browser" }, html`<div>${signOutButton()}</div>`),
+      section(
+        { title: "Access", text: "One token opens every profile." },
+        html`<ul class="list">
+          ${token(access)} ${row("This browser", "Other devices stay signed in.", signOutButton())}
+        </ul>`,
+      ),
     ]),
   );
 
@@ -45,7 +49,7 @@ function pairing({ hosts }) {
 
   return section(
     { title: "Pair a phone", text: "Scan a code to sign a phone in without typing the token." },
-    html`<form class="stack" @submit=${whileBusy(pair)}>
+    html`<form class="card stack" @submit=${whileBusy(pair)}>
       ${textField({
         label: "Address of this Hatstand",
         hint: "As the phone reaches it.",
@@ -105,14 +109,25 @@ function showCode({ url, qr_code, expires_in }) {
   });
 }
 
+/** @type {(title: string, text: string, action?: View) => View} */
+const row = (title, text, action) =>
+  html`<li>
+    <div class="grow">
+      <strong>${title}</strong>
+      <p class="meta">${text}</p>
+    </div>
+    ${action}
+  </li>`;
+
 /** @param {Access} access */
 const token = ({ token_is_fixed }) =>
-  section(
-    { title: "Token", text: "One token opens every profile. Replace it if a device is lost." },
-    token_is_fixed
-      ? notice({ text: "The token comes from HATSTAND_TOKEN. Change it there and restart." })
-      : html`<div>${button({ label: "Replace token", icon: "key-round", onClick: rotate })}</div>`,
-  );
+  token_is_fixed
+    ? row("Token", "It comes from HATSTAND_TOKEN. Change it there and restart.")
+    : row(
+        "Token",
+        "Replace it if a device is lost.",
+        button({ label: "Replace token", icon: "key-round", onClick: rotate }),
+      );
 
 async function rotate() {
   const text = "Every other browser, phone and script is signed out until it has the new one.";
@@ -125,7 +140,10 @@ async function rotate() {
     view: () =>
       html`<div class="stack">
         ${copyable(token)}
-        <p class="muted"><code>hatstand token</code> prints it again.</p>
+        <p class="muted">
+          This browser stays signed in. Give the token to your other devices and scripts;
+          <code>hatstand token</code> prints it again.
+        </p>
       </div>`,
   });
 }

@@ -6,7 +6,8 @@ import { button } from "../ui/button.js";
 import { askText } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
 import { openOverlay } from "../ui/overlay.js";
-import { optionButton, pickerList } from "../ui/picker.js";
+import { pickerList } from "../ui/picker.js";
+import { errorState } from "../ui/states.js";
 
 /**
  * Browse the server's folders. Resolves with the chosen path, or undefined.
@@ -32,7 +33,7 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
 
   /** @param {(path?: string) => void} close */
   function view(close) {
-    const { data, error } = remote(
+    const { data, error, reload } = remote(
       `/folders${query({ path: browser.path, hidden: browser.hidden })}`,
       { profile },
     );
@@ -57,8 +58,10 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
           onClick: () => go(upward),
         })}
         <span class="mono grow">${data?.path ?? browser.path}</span>
+        ${button({ label: "New folder", icon: "plus", small: true, disabled: !data, onClick: () => void create(data.path) })}
         ${button({ label: "Show hidden folders", icon: "eye", iconOnly: true, pressed: browser.hidden, onClick: () => (browser.hidden = !browser.hidden) })}
       </div>
+      ${error && !data ? html`<div class="popover-content">${errorState(error, reload)}</div>` : nothing}
       ${pickerList({
         label: "Filter, or type a path",
         scope: browser.path,
@@ -73,10 +76,9 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
             ? [{ label: `Go to ${typed}`, value: typed, lead: icon("arrow-right") }]
             : [];
         },
-        empty: error?.message ?? (data ? "No folders here." : "Loading…"),
+        empty: data ? "No folders here." : error ? "" : "Loading…",
         onPick: go,
         footer: html`${data?.truncated ? html`<p class="meta folder-note">Not all are listed. Type a path to reach one.</p>` : nothing}
-          ${data ? optionButton({ label: "New folder", icon: "plus", run: () => create(data.path) }) : nothing}
           <div class="dialog-actions">
             ${button({ label: "Cancel", onClick: () => close() })}
             ${button({

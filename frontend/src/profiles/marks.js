@@ -33,7 +33,7 @@ export const profileChip = (name) =>
     ? html`<span class="profile-chip tinted" .style=${hueOf(name)}>
         <span class="truncate">${name}</span>
       </span>`
-    : badge("no profile");
+    : badge("No profile");
 
 /**
  * Rows for a picker, whose values are the profiles' names.
@@ -47,7 +47,11 @@ export const profileItems = (selected, profiles = state.profiles) =>
     name,
     detail: default_model,
     lead: profileAvatar(name),
-    trail: ready ? nothing : enabled ? badge("not ready", { kind: "warning" }) : badge("off"),
+    trail: ready
+      ? nothing
+      : enabled
+        ? badge("Not ready", { kind: "warning", icon: "triangle-alert" })
+        : badge("Off"),
     selected: name === selected,
     testid: "profile-option",
   }));

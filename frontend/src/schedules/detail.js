@@ -27,7 +27,11 @@ export function scheduleDetail(id) {
   if (source.error instanceof ApiError && source.error.status === 404)
     return page(
       { title: "Schedule", back },
-      emptyState({ icon: "trash", text: "This schedule does not exist, or was deleted." }),
+      emptyState({
+        icon: "trash",
+        text: "This schedule does not exist, or was deleted.",
+        action: button({ label: "Open the schedules", href: back }),
+      }),
     );
   if (!job)
     return page(

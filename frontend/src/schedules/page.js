@@ -1,6 +1,7 @@
 import { html, nothing } from "lit-html";
 import { repeat } from "lit-html/directives/repeat.js";
 import { dateTime, relativeTime } from "../format.js";
+import { profileChip } from "../profiles/marks.js";
 import { pathTo } from "../router.js";
 import { state } from "../store.js";
 import { loadStyles } from "../styles.js";
@@ -30,7 +31,11 @@ function scheduleList() {
     onClick: () => editSchedule(first.data.timezone),
   });
   return page(
-    { title: "Schedules", actions: rows.length ? create : nothing },
+    {
+      title: "Schedules",
+      beside: state.phone ? nothing : profileChip(state.profile),
+      actions: rows.length ? create : nothing,
+    },
     loaded(first, ({ timezone }) =>
       rows.length
         ? html`<div class="stack tight">
@@ -43,7 +48,7 @@ function scheduleList() {
         : emptyState({
             icon: "calendar-clock",
             title: "No schedules yet",
-            text: `A schedule sends a prompt at set times, each in a new session of ${state.profile}.`,
+            text: "A schedule sends a prompt at set times, each in a new session of this profile.",
             action: create,
           }),
     ),

@@ -119,7 +119,7 @@ export function keyField(connection) {
     autocomplete: "new-password",
     mono: true,
     value: form.value("api_key"),
-    placeholder: kept ? "Set. Paste another to replace it" : "",
+    placeholder: kept ? "Set. Paste to replace" : "",
     hint: kept
       ? `From ${keySource(savedKey)}.`
       : removing

@@ -7,6 +7,7 @@ import { remote } from "../remote.js";
 import { navigate, pathTo } from "../router.js";
 import { currentProfile, local, state } from "../store.js";
 import { button, whileBusy } from "../ui/button.js";
+import { icon } from "../ui/icon.js";
 import { page, tabs } from "../ui/layout.js";
 import { badge, loaded, notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
@@ -107,8 +108,10 @@ function notices({ problem, problem_field }, { warnings }, tab) {
 const warningList = (warnings) =>
   warnings.length === 1
     ? warnings[0]
-    : html`<details class="settings-warnings">
-        <summary>${warnings.length} things to check in this profile</summary>
+    : html`<details class="fold settings-warnings">
+        <summary>
+          ${warnings.length} things to check in this profile${icon("chevron-right", "muted")}
+        </summary>
         <ul>
           ${warnings.map((text) => html`<li>${text}</li>`)}
         </ul>

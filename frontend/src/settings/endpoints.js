@@ -142,7 +142,7 @@ function editEndpoint(known, inUse, saved) {
       text("api_key", "API key", {
         type: "password",
         autocomplete: "new-password",
-        placeholder: saved?.key.set ? "Set. Paste another to replace it" : "",
+        placeholder: saved?.key.set ? "Set. Paste to replace" : "",
       }),
       selectField({
         label: "Protocol",

@@ -73,12 +73,22 @@ export function settingsForm(name, saved, profile) {
         return true;
       } catch (error) {
         draft.error = error;
+        queueMicrotask(showMistake);
         return false;
       } finally {
         draft.saving = false;
       }
     },
   };
+}
+
+/** The field at fault may be far from the Save that found it. */
+function showMistake() {
+  const control = /** @type {HTMLElement | null} */ (
+    document.querySelector("main [aria-invalid=true]")
+  );
+  control?.focus({ preventScroll: true });
+  control?.scrollIntoView({ block: "center" });
 }
 
 /** @type {(error: unknown, field: string) => string | undefined} */

@@ -58,7 +58,7 @@ export async function cloneProfile(source) {
         onInput: (text) => (draft.name = toName(text)),
       }),
       html`<fieldset class="field">
-        <legend class="field-label">Beside settings, persona and skills, copy</legend>
+        <legend class="field-label">Besides settings, persona and skills, copy</legend>
         ${also("keys", "Keys", "Both profiles then use the same accounts.")}
         ${also("memory", "Memory")} ${also("schedules", "Schedules", "They arrive paused.")}
       </fieldset>`,

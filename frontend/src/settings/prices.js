@@ -17,6 +17,10 @@ import { asText, toAmount } from "./values.js";
 /** @type {(name: string, price: Price | null) => Promise<void>} */
 const savePrice = (name, price) => saveSettings({ prices: { [name]: price } });
 
+/** @param {number} amount */
+const dollars = (amount) =>
+  amount.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: 8 });
+
 /** @param {ProfileOverview} overview */
 export function pricesSection({ settings, endpoints }) {
   /** @type {Map<string, Price>} */
@@ -46,9 +50,9 @@ export function pricesSection({ settings, endpoints }) {
 
   /** @param {[string, Price]} entry */
   function row([name, { input, output, cached_input }]) {
-    const cached = cached_input === null ? "" : `, $${cached_input} cached`;
+    const cached = cached_input === null ? "" : `, ${dollars(cached_input)} cached`;
     return itemRow(
-      { title: titleOf(name), text: `$${input} in, $${output} out${cached}`, name },
+      { title: titleOf(name), text: `${dollars(input)} in, ${dollars(output)} out${cached}`, name },
       menuButton(`Options for ${titleOf(name)}`, () => [
         { label: "Edit", icon: "pencil", run: () => edit(name) },
         { label: "Remove", icon: "trash", danger: true, run: () => savePrice(name, null) },

@@ -29,7 +29,16 @@ export function skillPage(id) {
   const title = source.data?.skill.name ?? id;
   // It may be removed by hand while it is open. What has been typed then stays, to be copied.
   const isGone = source.error instanceof ApiError && source.error.status === 404;
-  const stopEditing = () => (mode.editing = false);
+
+  // The control that was pressed goes with the mode, so the focus has to move.
+  /** @type {(editing: boolean, focused: string) => void} */
+  function setMode(editing, focused) {
+    mode.editing = editing;
+    queueMicrotask(() =>
+      /** @type {HTMLElement | null} */ (document.querySelector(focused))?.focus(),
+    );
+  }
+  const stopEditing = () => setMode(false, ".page-actions button");
 
   async function remove() {
     const text = "Its folder moves to skills/.trash inside the profile.";
@@ -57,7 +66,11 @@ export function skillPage(id) {
     </form>`;
   }
 
-  const edit = button({ label: "Edit", icon: "pencil", onClick: () => (mode.editing = true) });
+  const edit = button({
+    label: "Edit",
+    icon: "pencil",
+    onClick: () => setMode(true, ".document textarea"),
+  });
   const menu = menuButton("Skill options", () => [
     { label: "Delete", icon: "trash", danger: true, run: remove },
   ]);
@@ -65,7 +78,7 @@ export function skillPage(id) {
     {
       title,
       back: pathTo("skills"),
-      actions: isGone ? nothing : [source.data && !mode.editing ? edit : nothing, menu],
+      actions: source.data && !isGone ? [mode.editing ? nothing : edit, menu] : nothing,
     },
     [
       isGone ? errorState(source.error) : nothing,

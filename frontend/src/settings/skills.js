@@ -29,7 +29,7 @@ export function view(route) {
     onClick: createSkill,
   });
   const none = emptyState({
-    icon: "sparkles",
+    icon: "book-open",
     title: "No skills yet",
     text: "A skill is a set of instructions that the agent loads when a task calls for it.",
     action: create,
@@ -77,7 +77,7 @@ function list(skills) {
 function row({ id, name, description, problem }) {
   const category = id.split("/").slice(0, -1).join(" / ");
   return html`<a class="item-row skill-row" href=${pathTo("skills", ...id.split("/"))}>
-    <span class="item-mark">${icon("sparkles")}</span>
+    <span class="item-mark">${icon("book-open")}</span>
     <div class="grow">
       <div class="item-title">
         ${name}${category && badge(html`<span class="truncate">${category}</span>`)}
@@ -93,7 +93,7 @@ async function createSkill() {
   const draft = observed({ name: "", description: "", instructions: "" });
   const created = await openForm({
     title: "New skill",
-    action: "Create",
+    action: "Create skill",
     wide: true,
     valid: () => Boolean(draft.name && draft.description.trim()),
     submit: () => api.post("/skills", { ...draft, name: draft.name.replace(/-$/, "") }),

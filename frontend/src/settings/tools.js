@@ -86,9 +86,10 @@ function sandbox(form) {
       id: "sandbox",
       title: "Sandbox",
       text: "Commands see the workspace, the system's programs, and what you grant here.",
-      actions: status?.available
-        ? badge("Active", { kind: "success", icon: "shield-check" })
-        : nothing,
+      // The badge holds its place while the status loads, or the text beside it would wrap anew.
+      actions: html`<span .style=${status?.available ? "" : "visibility: hidden"}
+        >${badge("Active", { kind: "success", icon: "shield-check" })}</span
+      >`,
     },
     [
       status && !status.available ? notice({ kind: "warning", text: lacking }) : nothing,

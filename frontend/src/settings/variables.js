@@ -68,7 +68,7 @@ function setVariable(taken, name) {
 
   return openForm({
     title: name ? `Replace ${name}` : "Add a variable",
-    action: "Save",
+    action: name ? "Save" : "Add",
     valid: () => Boolean(draft.name && !isTaken() && draft.value.trim()),
     async submit() {
       taken = (await savedNow()).variables;

@@ -28,7 +28,7 @@ export function chart(days, choice) {
   const last = days.length - 1;
   const chosen = Math.min(choice.day ?? last, last);
   const label = (/** @type {number} */ value) =>
-    showsCost ? costText({ cost: value }) : compactNumber(value);
+    showsCost ? costText({ cost: value }).replace(/\.00$/, "") : compactNumber(value);
 
   /** @param {KeyboardEvent} event */
   function step(event) {

@@ -63,15 +63,16 @@ export function view() {
           ]
         : emptyState({
             icon: "chart-column",
-            text: "This profile used no tokens in this period. Each answer is counted here.",
-            action: button({ label: "New session", kind: "primary", href: pathTo() }),
+            title: "No usage in this period",
+            text: "The tokens and cost of each answer are counted here.",
+            action: button({ label: "New session", icon: "plus", kind: "primary", href: pathTo() }),
           }),
     ),
   );
 }
 
 /**
- * The unknown part is set small, so that it can drop to a line of its own.
+ * The unknown part is set small, on a line of its own.
  * @param {Spending} spending
  */
 const cost = ({ cost, unpriced_requests }) =>

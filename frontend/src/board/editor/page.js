@@ -93,6 +93,7 @@ export function editorPage(workflowId) {
             : button({
                 label: "Add step",
                 icon: "plus",
+                small: true,
                 onClick: () => (editor.open = addStep(draft)),
               }),
         },
@@ -246,6 +247,7 @@ function general(draft) {
     }),
     textField({
       label: "Description",
+      rows: 2,
       value: draft.description,
       onInput: (text) => (draft.description = text),
     }),
@@ -281,10 +283,10 @@ function stepSummary(workflow, step) {
         ? "Starts an agent"
         : "Waits for a message";
   return [
-    step === startStep(workflow) && "Start",
+    step === startStep(workflow) && "Start step",
     role,
-    move?.config?.requires_approval && "asks for approval",
-    step.wip_limit && `limit ${step.wip_limit}`,
+    move?.config?.requires_approval && "Asks for approval",
+    step.wip_limit && `Limit ${step.wip_limit}`,
   ]
     .filter(Boolean)
     .join(" · ");

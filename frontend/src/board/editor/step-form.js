@@ -87,7 +87,7 @@ function modeField(workflow, step) {
     profileNamed(pinnedProfile(workflow, step))?.agent.modes.map(({ id }) => id) ?? [];
   return textField({
     label: "Permission mode",
-    placeholder: "unchanged",
+    placeholder: "Unchanged",
     hint: offered.length
       ? `This agent has: ${offered.join(", ")}.`
       : "For an external agent that has modes.",
@@ -136,7 +136,7 @@ function turnEnd(workflow, step) {
 function flow(workflow, step) {
   const colour = colourName(step.color);
   return html`<div class="step-pair">
-      ${number(step, "wip_limit", "WIP limit", "none")}
+      ${number(step, "wip_limit", "WIP limit", "No limit")}
       ${selectField({
         label: "Fill free slots from",
         disabled: !step.wip_limit,
@@ -144,7 +144,7 @@ function flow(workflow, step) {
         choices: [{ value: "", label: "No step" }, ...otherSteps(workflow, step)],
         onChange: (value) => (step.pull_from_step_position = value ? Number(value) : null),
       })}
-      ${number(step, "auto_archive_after_hours", "Archive after idle hours", "never")}
+      ${number(step, "auto_archive_after_hours", "Archive after idle hours", "Never")}
       ${selectField({
         label: "Colour",
         value: colour ?? "",

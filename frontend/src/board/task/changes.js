@@ -46,7 +46,7 @@ async function removeWorktree(task) {
 
 /** @type {(task: Task, changes: Changes) => View} */
 const toolbar = (task, changes) =>
-  html`<div class="row wrap">
+  html`<div class="row wrap changes-bar">
     <span class="row grow muted changes-summary">
       ${icon("git-branch")}
       <span class="truncate"
@@ -65,7 +65,7 @@ function noChanges(task) {
     : task.worktree
       ? `Nothing differs from ${task.base_branch}.`
       : "This task has no worktree now. Its next turn makes one.";
-  return emptyState({ icon: "file-diff", text });
+  return emptyState({ icon: "file-diff", title: "No changes", text });
 }
 
 /** @param {Task} task */

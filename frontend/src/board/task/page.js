@@ -51,6 +51,7 @@ export function taskPage(taskId, address) {
     const missing = emptyState({
       icon: "trash",
       text: "This task does not exist, or was deleted.",
+      action: button({ label: "Open the board", href: pathTo("board") }),
     });
     return page(
       { title: task?.title ?? "Task", back: pathTo("board") },
