@@ -19,8 +19,8 @@ from hatstand.runtimes.builtin.runtime import BuiltinRuntime
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.registry import Runtimes
 from hatstand.schedules.service import Schedules
-from hatstand.sessions import folders
 from hatstand.storage.database import Database
+from hatstand.workspace import occupancy
 from hatstand.workspace.territory import Territory
 
 
@@ -34,7 +34,7 @@ class Services:
         self.bus = bus = EventBus()
         self.loop = loop = AgentLoop()
         self.profiles = profiles = ProfileStore(home, shell, bus)
-        territory = Territory(profiles, lambda: folders.in_use(db.read(), home))
+        territory = Territory(profiles, lambda: occupancy.in_use(db.read(), home))
         catalog = ModelCatalog(bus)
         self.runtimes = runtimes = Runtimes(
             profiles,

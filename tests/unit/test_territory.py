@@ -13,7 +13,7 @@ from tests.support.agent import write_tree
         ([("~/code/shop", "other")], True),
         ([("/no\0where/x", "other"), ("", "other"), ("~/code/x/../shop/", "other")], True),
         ([("~/code/shop", "other"), ("~/code/shop", "default")], False),
-        ([("~/code/shop", "deleted")], False),
+        ([("{home}/code/shop", "deleted")], True),
         ([("~/code", "other"), ("~", "other"), ("/", "other")], False),
     ],
 )
@@ -21,7 +21,7 @@ def test_which_folders_of_sessions_are_anothers(tmp_path, monkeypatch, used, hid
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "data/profiles/other").mkdir(parents=True)
     profiles = ProfileStore(tmp_path / "data", {}, Mock())
-    territory = Territory(profiles, lambda: used)
+    territory = Territory(profiles, lambda: [(path.format(home=tmp_path), by) for path, by in used])
     boundary = territory.boundary(profiles.get("default"), tmp_path / "code")
     assert boundary.allows("shop/a") is not hidden
     assert boundary.allows("other/a") and tmp_path not in boundary.foreign

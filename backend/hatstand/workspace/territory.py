@@ -21,7 +21,7 @@ from hatstand.workspace.boundary import Boundary, is_workable, real, within
 @dataclass(frozen=True)
 class Territory:
     profiles: ProfileStore
-    in_use: Callable[[], Iterable[tuple[str, str]]]  # Sessions' folders, each with its profile.
+    in_use: Callable[[], Iterable[tuple[str, str]]]  # Folders, each with a profile that uses it.
 
     def boundary(self, profile: Profile, workspace: Path) -> Boundary:
         root, data, resolve = real(workspace), real(self.profiles.home), _resolver()
@@ -68,12 +68,12 @@ class Territory:
         """An imported session names its folder in any way at all."""
         by_name = {each.name: each for each in everyone}
         for path, name in self.in_use():
-            if name in by_name and path and "\0" not in path:
-                is_plain = path.startswith("/") and "/.." not in path
-                yield (
-                    path if is_plain else str(workspaces.expand_workspace(by_name[name], path)),
-                    name,
-                )
+            if not path or "\0" in path:
+                continue
+            if path.startswith("/") and "/.." not in path:
+                yield path, name  # Also a deleted profile's, which may be restored.
+            elif name in by_name:
+                yield str(workspaces.expand_workspace(by_name[name], path)), name
 
 
 def _resolver() -> Callable[[str], str]:

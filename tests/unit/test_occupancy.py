@@ -1,6 +1,12 @@
-from hatstand.sessions import folders, store
+from contextlib import closing
+
+from hatstand.sessions import store
 from hatstand.sessions.records import Session
 from hatstand.storage.database import Database
+from hatstand.workspace import occupancy
+from tests.support.agent import make_repository
+from tests.support.board import step
+from tests.support.board_stage import Stage
 
 
 def test_finding_the_folders_in_use_takes_no_more_steps_as_history_grows(tmp_path):
@@ -17,8 +23,19 @@ def test_finding_the_folders_in_use_takes_no_more_steps_as_history_grows(tmp_pat
                     )
         steps, db = [], database.read()
         db.set_progress_handler(lambda: steps.append(1), 1)
-        assert list(folders.in_use(db, tmp_path)) == used
+        assert list(occupancy.in_use(db, tmp_path)) == used
         db.set_progress_handler(None, 1)
         return len(steps)
 
     assert steps_after_adding(2) >= steps_after_adding(100)
+
+
+def test_a_repository_that_only_a_task_uses_is_closed_to_other_profiles(tmp_path):
+    shop = tmp_path / "code/shop"
+    make_repository(shop, {"a": "text"})
+    with closing(Stage(tmp_path)) as stage:
+        workflow, profiles = stage.workflow(step("One")), stage.services.profiles
+        stage.board.tasks.create("b", title="Fix", workflow_id=workflow.id, repository=str(shop))
+        boundary = stage.services.runtimes.territory.boundary
+        allowed = [boundary(profiles.get(name), shop.parent).allows("shop/a") for name in "ab"]
+    assert allowed == [False, True]
