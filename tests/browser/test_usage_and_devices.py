@@ -1,4 +1,5 @@
 import requests
+from selenium.webdriver.support.select import Select
 
 
 def test_usage_shows_this_profiles_tokens_and_follows_a_switch(tab, work, home):
@@ -11,6 +12,10 @@ def test_usage_shows_this_profiles_tokens_and_follows_a_switch(tab, work, home):
     work.ask(session, "[tokens=1200]")
     tab.see("+ unknown", ".usage-table")
     tab.check_accessibility()
+    Select(tab.field("Period")).select_by_index(5)  # The month before last.
+    tab.see("No usage in this period")
+    Select(tab.field("Period")).select_by_visible_text("Last 7 days")
+    tab.see("Quarterly report")
     tab.switch_to(home)
     tab.see("No usage in this period")
     tab.see_no("Quarterly report")
@@ -37,8 +42,10 @@ def test_replacing_the_token_keeps_this_browser_signed_in(desktop, start_server)
     desktop.click("Replace")
     desktop.find("dialog code.output")
     assert desktop.text("dialog code.output") == server.run("token").stdout.strip() != server.token
-    desktop.reload()
-    desktop.click("Sign out")
+    desktop.open(server.api).testid("composer").send_keys("Unsent")
+    desktop.open(server.api, "/devices").click("Sign out")
+    desktop.click("Discard and sign out")
     desktop.field("Token")
+    assert "Unsent" not in desktop.run("return Object.values(localStorage)")
     desktop.visit(server, "/?pair=used-up")
     desktop.see("That link no longer signs in.")

@@ -31,6 +31,11 @@ test("a picker matches every word, whatever its case and accents", () => {
   assert.deepEqual(matching(items, "c++ ("), []);
 });
 
+test("the name that was typed comes before those that only hold it", () => {
+  const items = ["Keyboard", "board-eu", "Board"].map((label) => ({ label }));
+  assert.deepEqual(matching(items, "board "), items.toReversed());
+});
+
 test("a snippet is cut at its matches", () => {
   assert.deepEqual(snippetPieces("😀 deploy now", [[3, 9]]), [
     { text: "😀 ", matches: false },

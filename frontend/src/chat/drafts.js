@@ -126,7 +126,7 @@ export function handOver(draft, profile, sessionId) {
 }
 
 /** Of every draft that this browser holds. */
-const savedKeys = () =>
+export const savedKeys = () =>
   Object.keys(localStorage).flatMap((name) => /^hatstand-draft:\S+/.exec(name) ?? []);
 
 /**
@@ -139,6 +139,13 @@ export function forgetOtherDrafts(profiles) {
     drafts.delete(key);
     unsave(key);
   }
+}
+
+/** Resolves once the files are gone too. */
+export function forgetDrafts() {
+  forgetOtherDrafts([]);
+  withKeptFiles(({ clear }) => clear());
+  return fileWork;
 }
 
 // The page still holds the draft, should the deletion be undone.

@@ -1,5 +1,6 @@
 // The files of unsent messages. Unlike localStorage, IndexedDB can hold them.
 
+const DATABASE = "hatstand-drafts";
 const STORE = "files";
 
 /**
@@ -15,7 +16,7 @@ const resultOf = (request) =>
 
 /** @param {(store: IDBObjectStore) => IDBRequest} ask */
 async function withStore(ask) {
-  const opening = indexedDB.open("hatstand-drafts");
+  const opening = indexedDB.open(DATABASE);
   opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
   const database = await resultOf(opening);
   const request = ask(database.transaction(STORE, "readwrite").objectStore(STORE));
@@ -36,7 +37,13 @@ export async function read(key) {
  */
 export async function write(key, files) {
   const kept = await Promise.all(
-    files.map(async (file) => ({ bytes: await file.arrayBuffer(), name: file.name, type: file.type })),
+    files.map(async (file) => ({
+      bytes: await file.arrayBuffer(),
+      name: file.name,
+      type: file.type,
+    })),
   );
   await withStore((store) => (kept.length ? store.put(kept, key) : store.delete(key)));
 }
+
+export const clear = () => resultOf(indexedDB.deleteDatabase(DATABASE));

@@ -11,25 +11,20 @@ import { hermesImport, importStatus } from "./hermes.js";
 
 const BACKUP = "hatstand backup hatstand-backup.tar.gz";
 
-/**
- * With placeholders about as tall as what replaces them, so that the page does not jump.
- * @template T
- * @param {import("../remote.js").Remote<T>} source
- * @param {number} rows
- * @param {(data: T) => View} content
- */
-const inPlace = (source, rows, content) =>
-  source.data || source.error ? loaded(source, content) : loadingState(rows);
-
 export function view() {
   const folder = remote("/data", { on: ["profiles"] });
-  return page({ title: "Data" }, [
+  const status = importStatus();
+  const header = { title: "Import and export" };
+  // Or the sections under the first would jump.
+  if ([folder, status].some(({ data, error }) => !data && !error))
+    return page(header, loadingState());
+  return page(header, [
     section(
       {
         title: "Import from Hermes",
         text: "Brings profiles, keys, memory, skills, schedules and history. The source is never changed, and importing again adds only what is new.",
       },
-      html`<div class="card">${inPlace(importStatus(), 2, (status) => hermesImport(status))}</div>`,
+      loaded(status, (data) => html`<div class="card">${hermesImport(data)}</div>`),
     ),
     section(
       {
@@ -55,7 +50,7 @@ export function view() {
         title: "Erase a profile",
         text: "For when a contract ends: nothing of the profile stays in the data folder.",
       },
-      inPlace(folder, 1, erasable),
+      loaded(folder, erasable),
     ),
   ]);
 }

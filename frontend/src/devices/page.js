@@ -1,6 +1,7 @@
 import { html } from "lit-html";
 import { api, fieldError } from "../api.js";
 import { remote } from "../remote.js";
+import { signOut } from "../shell/sign-out.js";
 import { local } from "../store.js";
 import { loadStyles } from "../styles.js";
 import { button, whileBusy } from "../ui/button.js";
@@ -24,7 +25,8 @@ export const view = () =>
       section(
         { title: "Access", text: "One token opens every profile." },
         html`<ul class="list">
-          ${token(access)} ${row("This browser", "Other devices stay signed in.", signOutButton())}
+          ${token(access)}
+          ${row("This browser", "Other devices stay signed in.", button({ label: "Sign out", icon: "log-out", onClick: signOut }))}
         </ul>`,
       ),
     ]),
@@ -147,13 +149,3 @@ async function rotate() {
       </div>`,
   });
 }
-
-const signOutButton = () =>
-  button({
-    label: "Sign out",
-    icon: "log-out",
-    async onClick() {
-      await api.post("/sign-out");
-      location.assign("/");
-    },
-  });

@@ -55,7 +55,7 @@ export function approvalPrompt(item) {
   return html`<div class="approval stack tight" data-testid="approval">
     ${request(item.detail)} ${warning ? notice({ kind: "warning", text: warning }) : nothing}
     <p class="approval-place meta">
-      ${profileChip(item.profile)} ${icon("folder")} <span class="grow">${workspace}</span>
+      ${profileChip(item.profile)} <span class="row">${icon("folder")}${workspace}</span>
     </p>
     ${answers([
       button({ label: "Allow once", kind: "primary", onClick: allow("once") }),

@@ -39,7 +39,6 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
     );
     /** @type {Workspace[]} */
     const folders = data?.folders ?? [];
-    const upward = data?.parent ?? (error ? "" : null);
 
     // A path that is typed and not yet opened is the one meant, never the folder on show.
     async function use() {
@@ -54,11 +53,12 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
           label: error ? "Home folder" : "Parent folder",
           icon: error ? "house" : "corner-left-up",
           iconOnly: true,
-          disabled: upward === null,
-          onClick: () => go(upward),
+          // Not while a folder loads: a disabled button loses the focus.
+          disabled: data?.parent === null,
+          onClick: () => go(data?.parent ?? (error ? "" : browser.path)),
         })}
         <span class="mono grow">${data?.path ?? browser.path}</span>
-        ${button({ label: "New folder", icon: "plus", small: true, disabled: !data, onClick: () => void create(data.path) })}
+        ${button({ label: "New folder", icon: "plus", small: true, disabled: Boolean(error), onClick: () => void (data && create(data.path)) })}
         ${button({ label: "Show hidden folders", icon: "eye", iconOnly: true, pressed: browser.hidden, onClick: () => (browser.hidden = !browser.hidden) })}
       </div>
       ${error && !data ? html`<div class="popover-content">${errorState(error, reload)}</div>` : nothing}

@@ -4,6 +4,7 @@ import { html, nothing } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
 import { keyed } from "lit-html/directives/keyed.js";
 import { repeat } from "lit-html/directives/repeat.js";
+import { navigate, pathTo } from "../router.js";
 import { local, state, update } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
@@ -111,6 +112,24 @@ function scroller({ page, error, loadMore }, selection, name) {
       }
     </nav>
     ${error ? errorState(error, loadMore) : nothing}`;
+}
+
+/**
+ * By the list itself, since the open session's row may be scrolled out of the document.
+ * @param {1 | -1} step
+ */
+export function openNeighbour(step) {
+  const rows = groupedRows(shownList().page?.sessions ?? []);
+  const sessions = rows.filter((row) => typeof row === "object");
+  const next = sessions[sessions.findIndex(({ id }) => id === state.route.rest[0]) + step];
+  if (!next) return;
+  const box = document.querySelector(".session-scroll");
+  if (box?.firstElementChild) {
+    const height = box.firstElementChild.clientHeight / rows.length;
+    const top = rows.indexOf(next) * height;
+    box.scrollTop = Math.min(top, Math.max(box.scrollTop, top + height - box.clientHeight));
+  }
+  return navigate(pathTo("s", next.id));
 }
 
 export function sessionList() {

@@ -117,6 +117,6 @@ const showFile = (skill, path) =>
     wide: true,
     view: () =>
       loaded(remote(`/skill-files${query({ skill, path })}`), ({ text }) =>
-        codeBlock(text, path.split(".").at(-1) ?? ""),
+        path.endsWith(".md") ? markdown(text) : codeBlock(text, path.split(".").at(-1) ?? ""),
       ),
   });

@@ -1,5 +1,6 @@
 import { openSwitcher } from "../profiles/switcher.js";
 import { navigate, pathTo } from "../router.js";
+import { openNeighbour } from "../sessions/list.js";
 import { state } from "../store.js";
 import { hasOverlay } from "../ui/overlay.js";
 import { attempt } from "../ui/toast.js";
@@ -42,14 +43,6 @@ export async function startSession() {
 function switchByKeyboard() {
   const trigger = document.querySelector(".profile-switcher");
   if (trigger instanceof HTMLElement) openSwitcher(trigger);
-}
-
-/** @param {1 | -1} step */
-function openNeighbour(step) {
-  const links = [...document.querySelectorAll(".session-row > a")];
-  const link = links[links.findIndex((row) => row.ariaCurrent) + step];
-  link?.scrollIntoView({ block: "nearest" });
-  if (link instanceof HTMLElement) link.click();
 }
 
 /** "Command" is Ctrl or ⌘. Each takes a modifier, so that none fires while someone is typing. */

@@ -1,5 +1,4 @@
 import { html, nothing } from "lit-html";
-import { api } from "../api.js";
 import { profileSwitcher } from "../profiles/switcher.js";
 import { navigate, pathTo } from "../router.js";
 import { homeShowsSessions, sessionList } from "../sessions/list.js";
@@ -63,10 +62,7 @@ export const newSessionButton = () =>
     onClick: startSession,
   });
 
-async function signOut() {
-  await api.post("/sign-out");
-  location.assign("/");
-}
+const signOut = async () => (await import("./sign-out.js")).signOut();
 
 /** @param {Place} place */
 const menuLink = (place) => ({ ...PLACES[place], run: () => navigate(pathTo(place)) });

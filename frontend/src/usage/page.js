@@ -6,11 +6,12 @@ import { pathTo } from "../router.js";
 import { local, state } from "../store.js";
 import { loadStyles } from "../styles.js";
 import { button } from "../ui/button.js";
-import { segmented } from "../ui/fields.js";
+import { segmented, selectField } from "../ui/fields.js";
 import { page, section } from "../ui/layout.js";
 import { badge, emptyState, loaded, notice } from "../ui/states.js";
 import { costText, tokensOf } from "./amounts.js";
 import { chart } from "./chart.js";
+import { periods } from "./periods.js";
 
 await loadStyles("usage");
 
@@ -21,11 +22,6 @@ await loadStyles("usage");
  *   sessions: Spending[], daily_tokens: number | null, daily_usd: number | null}} Report
  */
 
-const PERIODS = [
-  { value: "7", label: "Week" },
-  { value: "30", label: "Month" },
-  { value: "365", label: "Year" },
-];
 const MEASURES = [
   { value: "tokens", label: "Tokens" },
   { value: "cost", label: "Cost" },
@@ -33,16 +29,16 @@ const MEASURES = [
 
 export function view() {
   const choice = local("usage", () => ({
-    days: "30",
+    period: "days=30",
     measure: "tokens",
     day: /** @type {number | null} */ (null),
   }));
-  const usage = remote(`/usage?days=${choice.days}`, { on: ["run", "profiles"] });
-  const period = segmented({
+  const usage = remote(`/usage?${choice.period}`, { on: ["run", "profiles"] });
+  const period = selectField({
     label: "Period",
-    value: choice.days,
-    choices: PERIODS,
-    onChange: (days) => Object.assign(choice, { days, day: null }),
+    value: choice.period,
+    choices: periods(new Date()),
+    onChange: (period) => Object.assign(choice, { period, day: null }),
   });
   const measure = segmented({
     label: "Measure",
@@ -51,7 +47,11 @@ export function view() {
     onChange: (value) => (choice.measure = value),
   });
   return page(
-    { title: "Usage", beside: state.phone ? nothing : profileChip(state.profile), actions: period },
+    {
+      title: "Usage",
+      beside: state.phone ? nothing : profileChip(state.profile),
+      actions: html`<div class="usage-period">${period}</div>`,
+    },
     loaded(usage, (/** @type {Report} */ report) =>
       report.total.requests
         ? [
