@@ -76,6 +76,7 @@ def test_a_task_is_created_moved_by_menu_followed_live_and_approved(tab, work, h
         tab.until(lambda: tab.all(f"{column('Gate')} {CARD}"))
         tab.click("Gate", ".board-jumps button")
     tab.see("Waits for you", column("Gate"))
+    assert tab.is_phone or tab.driver.switch_to.active_element.text == "<b>Ship</b> it"
     assert home.name in tab.text(CARD)
     assert "tokens" in tab.text(CARD)
     tab.check_accessibility()

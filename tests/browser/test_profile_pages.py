@@ -255,7 +255,7 @@ def test_folders_are_renamed_and_made_the_default(tab, work, tmp_path):
     tab.click("New folder")
     tab.fill("Name", "acme" + Keys.ENTER)
     tab.see(str(tmp_path / "acme"), ".folder-path")
-    assert tab.driver.switch_to.active_element.text == "New folder"
+    assert tab.driver.switch_to.active_element.accessible_name == "New folder"
     tab.click("Use this folder")
     tab.click("Options for acme")
     tab.click("Rename")

@@ -70,7 +70,7 @@ export function agentSection(editing) {
               missing ? installing(preset, known.reload) : nothing,
               ownRules(),
               chosen === CUSTOM ? commandField(editing) : nothing,
-              missing || editing.unsaved ? nothing : account(editing),
+              missing || name !== chosenAgent(editing.saved) ? nothing : account(editing),
               elsewhere(editing, preset),
             ]
       }
@@ -140,7 +140,7 @@ const ownRules = () =>
   });
 
 /** @param {Editing} editing */
-function account({ profile }) {
+function account({ profile, unsaved }) {
   const check = local("agent-check", () => ({
     problem: /** @type {string | null} */ (null),
     done: false,
@@ -163,7 +163,7 @@ function account({ profile }) {
             : nothing
         }
       </div>
-      ${button({ label: "Check the agent", small: true, onClick: startAgent })}
+      ${button({ label: "Check the agent", small: true, disabled: unsaved, onClick: startAgent })}
     </div>
     <p class="hint">
       This profile has its own sign-in, shared with no other. Give it the agent's API key, or run

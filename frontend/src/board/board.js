@@ -13,7 +13,7 @@ import { menuButton } from "../ui/menu.js";
 import { openPicker, optionButton } from "../ui/picker.js";
 import { badge, errorState, loadingState, notice } from "../ui/states.js";
 import { attempt } from "../ui/toast.js";
-import { cardView } from "./card.js";
+import { cardView, keepCardFocus } from "./card.js";
 import { findCard } from "./columns.js";
 import { watchForDrag } from "./drag.js";
 import { columnEnd, drawAtLeast, drawnCount } from "./drawn.js";
@@ -33,6 +33,7 @@ export const workflowList = () => remote("/workflows?limit=500", { on: ["workflo
 
 /** @param {string} workflowId */
 export function boardPage(workflowId) {
+  keepCardFocus();
   const board = liveBoard(workflowId);
   const workflow = board.data;
   const switcher = button({

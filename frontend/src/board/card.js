@@ -23,6 +23,16 @@ function focusCard(board, card) {
   queueMicrotask(() => document.getElementById(`card-${card.id}`)?.focus());
 }
 
+/** Call it before a draw. A card that an agent moves is drawn anew, and would lose the focus. */
+export function keepCardFocus() {
+  const id = document.activeElement?.closest(".task-card")?.getAttribute("data-id");
+  if (!id) return;
+  queueMicrotask(() => {
+    if (document.activeElement !== document.body) return;
+    document.getElementById(`card-${id}`)?.focus({ preventScroll: true });
+  });
+}
+
 /** @type {(board: LiveBoard, card: Card, step: Step, place: string) => Promise<void>} */
 async function moveKeepingFocus(board, card, step, place) {
   const moving = board.move(card, step, place);

@@ -77,14 +77,15 @@ const withScheme = (address) =>
 function reachNotice(address, hosts) {
   if (LOOPBACK.test(address)) {
     const text = html`A phone cannot reach this address. Put Hatstand behind an HTTPS proxy, start
-      it with <code>--allowed-host</code> and that proxy’s name, and enter its address here.`;
+      it with <code class="flag">--allowed-host</code> and that proxy’s name, and enter its address
+      here.`;
     return notice({ text });
   }
   const host = URL.canParse(address) ? new URL(address).hostname : "";
   const isName = /^[^[]*[a-z]$/.test(host);
   if (isName && ![location.hostname, ...hosts].includes(host)) {
     const text = html`Hatstand does not answer to this name. Start it with
-      <code>--allowed-host ${host}</code>.`;
+      <code class="flag">--allowed-host ${host}</code>.`;
     return notice({ kind: "warning", text });
   }
   const text = "This address is not encrypted. Anyone on the network could take over the sign-in.";

@@ -1,7 +1,7 @@
 import { html, nothing } from "lit-html";
 import { api, query } from "../api.js";
 import { remote } from "../remote.js";
-import { observed } from "../store.js";
+import { observed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { askText } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
@@ -58,7 +58,7 @@ export function chooseFolder({ start, profile, title = "Choose a folder" } = {})
           onClick: () => go(data?.parent ?? (error ? "" : browser.path)),
         })}
         <span class="mono grow">${data?.path ?? browser.path}</span>
-        ${button({ label: "New folder", icon: "plus", small: true, disabled: Boolean(error), onClick: () => void (data && create(data.path)) })}
+        ${button({ label: "New folder", icon: "plus", small: true, iconOnly: state.phone, disabled: Boolean(error), onClick: () => void (data && create(data.path)) })}
         ${button({ label: "Show hidden folders", icon: "eye", iconOnly: true, pressed: browser.hidden, onClick: () => (browser.hidden = !browser.hidden) })}
       </div>
       ${error && !data ? html`<div class="popover-content">${errorState(error, reload)}</div>` : nothing}

@@ -7,6 +7,7 @@ import { state } from "../store.js";
 import { askText } from "../ui/dialog.js";
 import { openMenu } from "../ui/menu.js";
 import { toast } from "../ui/toast.js";
+import { titleOf } from "./ordering.js";
 import { openProjectPicker } from "./projects.js";
 
 const BULK_LIMIT = 1000;
@@ -75,7 +76,7 @@ function download({ id }, format) {
  */
 export function openSessionMenu(anchor, session, more = []) {
   const { id, pinned, archived } = session;
-  openMenu(anchor, "Session", [
+  openMenu(anchor, titleOf(session), [
     { label: "Rename", icon: "pencil", run: () => rename(session) },
     {
       label: pinned ? "Unpin" : "Pin",

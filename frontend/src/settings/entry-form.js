@@ -29,7 +29,7 @@ export function openEntryForm({ saved, find, toFields, draft, save }, form) {
     const [old, changed] = [toFields(before), toFields(now)];
     for (const name of Object.keys(old)) if (draft[name] === old[name]) draft[name] = changed[name];
     throw new Error(
-      "It was changed elsewhere. The fields that you left alone now show that. Saving again keeps yours in the others.",
+      "It was changed elsewhere. The fields that you did not edit are now up to date. Save again to apply your edits over it.",
     );
   }
   return openForm({ ...form, submit });

@@ -2,6 +2,7 @@
 
 import { html, nothing } from "lit-html";
 import { live } from "lit-html/directives/live.js";
+import { plural } from "../format.js";
 import { local } from "../store.js";
 import { button } from "../ui/button.js";
 import { notice } from "../ui/states.js";
@@ -79,7 +80,7 @@ export const draftEditor = (draft, { label, path, placeholder = "", isSource }) 
       ></textarea>
       <div class="document-foot">
         <code class="grow truncate" title=${path}>${draft.file}</code>
-        ${draft.text.length.toLocaleString()} characters
+        ${plural(draft.text.length, "character")}
       </div>
     </div>
     ${

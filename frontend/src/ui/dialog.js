@@ -38,9 +38,9 @@ export function openForm({ title, action, view, submit, valid, danger, wide }) {
       close(await submit());
     } catch (error) {
       form.error = error;
-      // A long form on a phone has it below the fold.
+      // A long form on a phone has it below the fold, just above its buttons.
       queueMicrotask(() =>
-        element.querySelector(":scope > .notice.danger")?.scrollIntoView({ block: "nearest" }),
+        element.closest(".overlay-body")?.scrollTo({ top: element.offsetHeight }),
       );
     }
   }
