@@ -78,4 +78,4 @@ def test_a_folder_is_created_only_directly_inside_one_that_exists(work, tmp_path
     assert refused("a", tmp_path / "absent") == 404
     for name in (" ", "..", "a/b", str(tmp_path / "a"), "a\nb", "a\0", "\ud800", "🎩" * 100):
         assert refused(name) in (400, 422), name
-    assert os.listdir(tmp_path) == ["Acme 🎩"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "Acme 🎩"]
