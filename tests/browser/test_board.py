@@ -104,6 +104,21 @@ def test_a_long_column_loads_as_it_is_scrolled(desktop, work):
     assert shown == [f"Task {n}" for n in range(60)]
 
 
+def test_a_task_in_another_profiles_folder_asks_first(desktop, work, home):
+    open_board(desktop, work, make_workflow(work, step("Todo")))
+    desktop.click("New task")
+    desktop.fill("Title", "Borrowed")
+    desktop.click("Existing folder")
+    desktop.fill("Path", str(home.workspace) + Keys.ENTER)
+    desktop.see(f"belongs to {home.name}", "dialog")
+    desktop.click("Cancel")
+    desktop.see("was not shared", "dialog")
+    assert not desktop.all(CARD)
+    desktop.click("Create task")
+    desktop.click("Share the folder")
+    desktop.see("Borrowed", CARD)
+
+
 def test_arrow_keys_reach_cards_that_were_not_drawn_yet(phone, work):
     long = "Rechnungsprüfung" * 12
     workflow = make_workflow(work, step("Todo"), step(long), step("Later"))

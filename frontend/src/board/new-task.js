@@ -1,6 +1,7 @@
 import { html, nothing } from "lit-html";
 import { api, fieldError } from "../api.js";
 import { chooseFolder } from "../profiles/folder-browser.js";
+import { mayShare } from "../profiles/sharing.js";
 import { navigate, pathTo } from "../router.js";
 import { observed, profileNamed, state } from "../store.js";
 import { button } from "../ui/button.js";
@@ -100,16 +101,21 @@ export async function openNewTask(workflow) {
       ),
       form.place === "new" ? nothing : folderFields(error),
     ],
-    submit: () =>
-      api.post("/tasks", {
+    async submit() {
+      const profile = choice.chosen()?.profile;
+      if (form.place !== "new" && !(await mayShare(path().trim(), profile))) {
+        throw new Error("The folder was not shared. Choose another folder, or another profile.");
+      }
+      return api.post("/tasks", {
         workflow_id: workflow.id,
         title: form.title,
         description: form.description,
-        profile: choice.chosen()?.profile,
+        profile,
         repository: form.place === "repository" ? path().trim() : null,
         base_branch: form.base.trim() || null,
         workspace: form.place === "workspace" ? path().trim() : null,
-      }),
+      });
+    },
   });
   if (!task) return;
   localStorage.setItem(placeKey, form.place);
