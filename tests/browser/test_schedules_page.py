@@ -31,8 +31,11 @@ def test_a_schedule_is_created_run_paused_edited_and_deleted(tab, make_profile):
     tab.click("More options")
     tab.check_accessibility()
     tab.screenshot("schedule-form")
+    [job] = work.get("/schedules")["schedules"]
+    work.patch(f"/schedules/{job['id']}", prompt="Changed elsewhere.")
     tab.click("Save")
     tab.see("At 07:30 on Friday", "dl")
+    assert work.get(f"/schedules/{job['id']}")["prompt"] == "Changed elsewhere."
 
     tab.click("Actions for", ".page-actions button")
     tab.click("Delete")

@@ -226,7 +226,7 @@ def _put_for_provider(
     if value == written_for(draft, provider, keys):
         return
     if keys == URL_KEYS and value and not (REFERENCE.search(value) or providers.origin(value)):
-        raise Invalid("Enter a URL that starts with http:// or https://.", "base_url")
+        raise Invalid("Enter an http:// or https:// URL, without spaces.", "base_url")
     places = _places(draft, provider)
     in_use = [place for place in places if _first(draft, place, keys)]
     if value is None and keys == URL_KEYS and MODEL in places:

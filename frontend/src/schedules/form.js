@@ -26,6 +26,21 @@ const draftOf = (job) =>
 /** @typedef {ReturnType<typeof draftOf>} Draft */
 
 /**
+ * The request's fields, with those that change together in one group.
+ * @param {Draft} draft
+ * @param {Parameters<typeof timingOf>[0]} when
+ */
+const groupsOf = ({ name, prompt, model, provider, workspace, skills, limit }, when) => [
+  { name },
+  { prompt },
+  { model, provider },
+  { workspace: workspace || null },
+  { skills: skills.split(",").flatMap((skill) => skill.trim() || []) },
+  { runs_left: limit ? Number(limit) : null },
+  { timing: timingOf(when) },
+];
+
+/**
  * Create a schedule, or edit `job`. Resolves with it once it is saved.
  * @param {string} timeZone
  * @param {Schedule} [job]
@@ -35,25 +50,14 @@ export function editSchedule(timeZone, job) {
   const { profile } = state;
   const draft = draftOf(job);
   const when = observed(whenOf(job?.timing, timeZone));
-  const [timingBefore, limitBefore] = [JSON.stringify(timingOf(when)), draft.limit];
+  const opened = groupsOf(draft, when);
 
   function submit() {
-    const { skills, limit, workspace, ...rest } = draft;
-    const timing = timingOf(when);
-    const body = {
-      ...rest,
-      workspace: workspace || null,
-      skills: skills
-        .split(",")
-        .map((name) => name.trim())
-        .filter(Boolean),
-      // Left out when untouched, since a run may have moved them while the form was open.
-      runs_left: limit === limitBefore ? undefined : limit ? Number(limit) : null,
-      timing: job && JSON.stringify(timing) === timingBefore ? undefined : timing,
-    };
-    return job
-      ? api.patch(`/schedules/${job.id}`, body)
-      : api.post("/schedules", body, { profile });
+    const groups = groupsOf(draft, when);
+    if (!job) return api.post("/schedules", Object.assign({}, ...groups), { profile });
+    // Only what was edited, since a run or another tab may have changed the rest meanwhile.
+    const edited = groups.filter((group, n) => JSON.stringify(group) !== JSON.stringify(opened[n]));
+    return api.patch(`/schedules/${job.id}`, Object.assign({}, ...edited));
   }
 
   return openForm({
