@@ -63,7 +63,7 @@ def test_a_new_profile_is_made_for_a_local_server(tab, work, provider):
     tab.fill("Name", name.upper())
     tab.fill("Server URL", "not a url")
     tab.click("Test connection")
-    tab.see("starts with http", ".field-error")
+    tab.see("https:// URL", ".field-error")
     tab.fill("Server URL", provider.base_url(name))
     tab.fill("API key", "pasted-key")
     tab.click("Create profile")

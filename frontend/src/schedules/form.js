@@ -50,7 +50,7 @@ export function editSchedule(timeZone, job) {
   const { profile } = state;
   const draft = draftOf(job);
   const when = observed(whenOf(job?.timing, timeZone));
-  const opened = groupsOf(draft, when);
+  const [opened, limitBefore] = [groupsOf(draft, when), draft.limit];
 
   function submit() {
     const groups = groupsOf(draft, when);
