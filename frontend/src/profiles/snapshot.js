@@ -92,7 +92,7 @@ function refresher(path, changes) {
 }
 
 const refreshModels = refresher("/models", ({ models }) => ({ models }));
-export const refreshProjects = refresher("/projects", ({ projects }) => ({ projects }));
+const refreshProjects = refresher("/projects", ({ projects }) => ({ projects }));
 
 on("reload", () => {
   reloadsAsked++;

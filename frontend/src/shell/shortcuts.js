@@ -33,7 +33,7 @@ export async function openShortcutSheet() {
   if (!hasOverlay()) sheet.openSheet();
 }
 
-export const focusComposer = () => document.getElementById("composer")?.focus();
+const focusComposer = () => document.getElementById("composer")?.focus();
 
 export async function startSession() {
   await navigate(pathTo());

@@ -2,7 +2,7 @@ import { button } from "./button.js";
 import { toast } from "./toast.js";
 
 /** @param {string} text */
-export async function copyText(text) {
+async function copyText(text) {
   if (!navigator.clipboard) throw new Error("Browsers allow copying only over HTTPS or localhost.");
   await navigator.clipboard.writeText(text);
   toast("Copied");
