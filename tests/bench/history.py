@@ -1,6 +1,7 @@
 """A server on generated history, which is made and imported once and then kept in .cache/."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -45,6 +46,7 @@ def serving(sessions, provider):
     with tempfile.TemporaryDirectory(dir=CACHE) as root:
         server = Server(root)
         shutil.copytree(data, server.home)
+        os.sync()  # Or writing the copy out competes with what is timed.
         for config in server.home.glob("profiles/*/config.yaml"):
             config.write_text(re.sub(r"http://127\.0\.0\.1:9\b", provider.url, config.read_text()))
         server.manifest, server.main = source(sessions)[1], Client(server, "default")

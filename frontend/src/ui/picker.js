@@ -166,8 +166,10 @@ export function openPicker(anchor, title, options) {
       return pickerList({
         ...given,
         onPick(value, item) {
+          // Closing restyles the whole page, so a request that the pick makes sets out first.
+          const picked = given.onPick(value, item);
           close();
-          return given.onPick(value, item);
+          return picked;
         },
       });
     },
