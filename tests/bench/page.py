@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from contextlib import contextmanager
 
 from tests.bench import board
 from tests.bench.measure import best_median, row, timed_row
@@ -61,27 +62,33 @@ def part_{n}(rows):
 
 
 def run(server):
-    api = server.main
+    api, long = server.main, f"/s/{server.manifest['long_id']}"
     workflows = {tasks: board.filled(api, tasks)[0]["id"] for tasks in (10, 1000)}
+    with browser() as tab:
+        loading(tab, api)
+        opened = best_median(lambda: load(tab, api, long, "message"), 5)
+        timed_row("Page load to a session of 2,000 messages", opened)
+        for tasks, workflow in workflows.items():
+            opened = best_median(lambda w=workflow: load(tab, api, f"/board/{w}", "task-card"), 5)
+            timed_row(f"Page load to a board of {tasks:,} tasks", opened)
+    with browser() as tab:  # A new one, or collecting those dozens of pages would be timed too.
+        switching(tab.open(api), itertools.cycle(["p1", "p2"]))
+        for what, answer in long_answers().items():
+            streaming(tab, api, what, answer)
+        scrolling(tab.open(api, long), "2,000 messages", MESSAGE, -600)
+        tab.click_on("[data-testid=scope-toggle]")
+        if server.manifest["sessions"] <= 10_000:
+            scrolling(tab, "every session in the sidebar", ROW, 600)
+        scrolling(tab.open(api, f"/board/{workflows[1000]}"), "a column of that board", CARD, 300)
+
+
+@contextmanager
+def browser():
     with start_chromium() as driver:
         driver.set_script_timeout(600)
         tab = Tab(driver, "desktop")
         tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
-        loading(tab, api)
-        switching(tab, itertools.cycle(["p1", "p2"]))
-        for what, answer in long_answers().items():
-            streaming(tab, api, what, answer)
-        long = f"/s/{server.manifest['long_id']}"
-        opened = best_median(lambda: load(tab, api, long, "message"), 5)
-        timed_row("Page load to a session of 2,000 messages", opened)
-        scrolling(tab, "2,000 messages", MESSAGE, -600)
-        tab.click_on("[data-testid=scope-toggle]")
-        if server.manifest["sessions"] <= 10_000:
-            scrolling(tab, "every session in the sidebar", ROW, 600)
-        for tasks, workflow in workflows.items():
-            opened = best_median(lambda w=workflow: load(tab, api, f"/board/{w}", "task-card"), 5)
-            timed_row(f"Page load to a board of {tasks:,} tasks", opened)
-        scrolling(tab, "a column of that board", CARD, 300)
+        yield tab
 
 
 def load(tab, api, path="", testid="session-row"):
