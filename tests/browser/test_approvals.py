@@ -6,9 +6,14 @@ WRITE = '[tool=write_file {"path": "notes.txt", "content": "new line\\n"}]'
 CARD = "[data-testid=tool-card]"
 # The end of a double click, which began on the question before.
 SECOND_CLICK = "arguments[0].dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true}))"
-NOTIFICATIONS = """
-const [worker] = await navigator.serviceWorker.getRegistrations();
-return (await worker.getNotifications()).map(({title, body}) => `${title}: ${body}`);
+# Each is noted once the browser has shown it. Its own list of them can miss one that is on its way.
+NOTE_NOTIFICATIONS = """
+window.shown = [];
+const show = ServiceWorkerRegistration.prototype.showNotification;
+ServiceWorkerRegistration.prototype.showNotification = async function (title, options) {
+  await show.call(this, title, options);
+  shown.push(`${title}: ${options.body}`);
+};
 """
 
 
@@ -63,12 +68,16 @@ def test_notifications_come_only_after_opting_in(desktop, work):
     desktop.open(work, "/inbox")
     desktop.devtools("Browser.grantPermissions", permissions=["notifications"])
     desktop.run("document.hasFocus = () => false")
+    desktop.run(NOTE_NOTIFICATIONS)
     work.ask(work.new_session(title="Before"), "[status=401]")
     desktop.see("Before", "main")
     desktop.click("Notify me")
     desktop.see("Notifications on")
     work.ask(work.new_session(title="After"), "[status=401]")
-    assert desktop.until(lambda: desktop.run(NOTIFICATIONS)) == [f"{work.name} needs you: After"]
+    shown = desktop.until(
+        lambda: [each for each in desktop.run("return shown") if work.name in each]
+    )
+    assert shown == [f"{work.name} needs you: After"]
 
 
 def test_the_composer_says_when_there_is_no_sandbox(phone, start_server, make_profile, tmp_path):
