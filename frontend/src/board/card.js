@@ -109,7 +109,7 @@ export const cardView = (board, card) =>
     </div>
     <a
       id="card-${card.id}"
-      class="task-card-title"
+      class="task-card-title clamp"
       href=${pathTo("board", "task", card.id)}
       dir="auto"
       draggable="false"

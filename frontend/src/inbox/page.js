@@ -95,7 +95,7 @@ function itemView(item) {
       >
       ${link && button({ ...link, icon: "arrow-up-right", kind: "ghost", small: true, iconOnly: state.phone })}
     </div>
-    <h2>
+    <h2 class="clamp">
       ${title}${detail.session_title ? html` <span class="muted">· <bdi>${detail.session_title}</bdi></span>` : nothing}
     </h2>
     ${

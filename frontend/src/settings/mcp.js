@@ -59,9 +59,9 @@ export function mcpSection(overview) {
     const status = statuses.data?.servers.find((/** @type {Status} */ each) => each.name === name);
     const isOff = /^(false|no|off|0)$/i.test(server.enabled);
     const start = [server.command, server.args].flat().filter(Boolean).join(" ") || server.url;
-    const text = html`<span class="mono item-more">${start}</span>
+    const text = html`<span class="mono clamp">${start}</span>
       ${status?.error ? html`<span class="item-problem">${status.error}</span>` : nothing}
-      ${status?.tools.length ? html`<span class="item-more">${status.tools.join(", ")}</span>` : nothing}`;
+      ${status?.tools.length ? html`<span class="clamp">${status.tools.join(", ")}</span>` : nothing}`;
 
     async function connect() {
       await api.post(`/mcp/${encodeURIComponent(name)}/connect`);

@@ -82,7 +82,7 @@ function row({ id, name, description, problem }) {
       <div class="item-title">
         ${name}${category && badge(html`<span class="truncate">${category}</span>`)}
       </div>
-      <div class="hint item-more">${problem ?? description}</div>
+      <div class="hint clamp">${problem ?? description}</div>
     </div>
     ${problem ? badge("Not in use", { kind: "warning", icon: "triangle-alert" }) : nothing}
     ${icon("chevron-right", "muted")}

@@ -120,7 +120,7 @@ function overlayView({ title, kind, view, close, mount, holdsOpen }) {
     <div class="overlay-frame">
       <div class="overlay-body">${view(close)}</div>
       <div class="overlay-header">
-        <h2 class="grow" dir="auto">${title}</h2>
+        <h2 class="grow clamp" dir="auto">${title}</h2>
         ${button({ label: "Close", icon: "x", iconOnly: true, onClick: () => close() })}
       </div>
     </div>

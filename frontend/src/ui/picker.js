@@ -108,7 +108,7 @@ export function pickerList(options) {
             <span class="truncate">${item.label}</span>
             ${item.detail && html`<span class="option-detail truncate">${item.detail}</span>`}
           </span>
-          ${item.below && html`<span class="option-below">${item.below}</span>`}
+          ${item.below && html`<span class="option-below clamp">${item.below}</span>`}
         </span>
         ${item.trail} ${item.selected ? icon("check", "accent-text") : nothing}
       </div>`;

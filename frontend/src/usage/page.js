@@ -148,7 +148,7 @@ const breakdown = (kind, rows, name) =>
         ${rows.map(
           (row) =>
             html`<tr>
-              <td><div class="usage-name">${name(row)}</div></td>
+              <td><div class="usage-name clamp">${name(row)}</div></td>
               <td class="number">${compactNumber(row.input_tokens)}</td>
               <td class="number">${compactNumber(row.output_tokens)}</td>
               <td class="number">${cost(row)}</td>
