@@ -101,8 +101,13 @@ class Server(uvicorn.Server):
 
     def _warm_up(self) -> None:
         self._services.warm_up()
-        for load in (frontend, self._app.whole):
-            asyncio.get_running_loop().run_in_executor(None, load)
+        for work in (frontend, self._app.whole, self._recover):
+            asyncio.get_running_loop().run_in_executor(None, work)
+
+    def _recover(self) -> None:
+        from hatstand.archives.recovery import recover
+
+        recover(self._services)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # First, because uvicorn waits for open streams, and re-raises the signal when it is done.

@@ -15,6 +15,7 @@ from hatstand.sessions import attachments, messages
 from hatstand.sessions import store as sessions
 from hatstand.storage.database import Connection
 from hatstand.storage.files import remove, saving
+from hatstand.workspace.occupancy import TASK_FOLDERS
 
 Item = TypeVar("Item")
 
@@ -68,7 +69,7 @@ class _Removal:
                 services.board.folders.erase(task)
             self._each([task], self._task)
         left = db.execute("SELECT task_id FROM left_folders WHERE profile = ?", (name,))
-        for (task_id,), parent in product(left.fetchall(), ("tasks", "worktrees")):
+        for (task_id,), parent in product(left.fetchall(), TASK_FOLDERS):
             remove(services.home / parent / task_id)
         self._each([name], services.board.forget_profile)
         self._each([name], services.schedules.forget_profile)

@@ -100,7 +100,7 @@ def _import_through(client: "Client", root: Path, progress: Callable[[int, int],
             status = client.call("GET", "/imports/hermes")
             progress(status["done"], status["total"])
     except KeyboardInterrupt:
-        click.echo("\nThe server carries on with the import. Its Data page shows it.", err=True)
+        click.echo("\nThe server carries on. See Import and export in the page.", err=True)
         raise
     if status["report"] is None:
         raise HatstandError(status["error"] or "The server restarted. Run the import again.")

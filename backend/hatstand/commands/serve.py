@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import click
 
-from hatstand.commands.shared import ADDRESS_FILE, data_folder, lock, offline_services, recover_soon
+from hatstand.commands.shared import ADDRESS_FILE, data_folder, lock, offline_services
 from hatstand.errors import Conflict
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -61,7 +61,6 @@ def command(
 
         def announce() -> None:
             click.echo(f"Hatstand is at {link}")
-            recover_soon(services)
             if not no_browser:
                 code = services.access.new_pairing_code()
                 # A one-time code, since other users can read a browser's command line.

@@ -4,7 +4,6 @@ import fcntl
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -137,16 +136,3 @@ def offline_services() -> "Services":
     services = Services(home, shell)
     services.profiles.admit = partial(admit, services)
     return services
-
-
-def recover_soon(services: "Services") -> None:
-    """Take up what a crash or a restore left, once the server has begun to answer."""
-
-    def recover() -> None:
-        from hatstand.archives.recovery import recover
-
-        recover(services)
-
-    timer = threading.Timer(0.2, recover)
-    timer.daemon = True
-    timer.start()
