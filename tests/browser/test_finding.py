@@ -83,6 +83,12 @@ def test_a_long_list_loads_as_it_scrolls_and_keeps_few_rows(desktop, work):
 
     desktop.until(reaches_the_oldest)
     assert len(chat.listed()) < 70
+    # A row is itself and two comments. lit-html 3.3.1 to 3.3.3 leave one behind for each that goes.
+    rows = desktop.find(".session-rows")
+    assert (
+        desktop.run("return arguments[0].childNodes.length / arguments[0].children.length", rows)
+        < 3.2
+    )
     chat.watch_requests()
     work.patch(f"/profiles/{work.name}", model="fake-large")
     desktop.see("fake-large", MODEL)
