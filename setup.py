@@ -54,20 +54,20 @@ def write_module(path: Path, value: object) -> None:
     path.write_text(f"export default {json.dumps(value, separators=(',', ':'))};\n")
 
 
-def write_icons(packages: Path, vendor: Path) -> None:
-    """One module with the shapes of the icons named in icons.txt."""
+def icon_shapes(packages: Path) -> dict[str, str]:
+    """The shapes of the icons named in icons.txt."""
     shapes = {}
     for name in (FRONTEND / "icons.txt").read_text().split():
         drawing = (packages / "lucide-static/icons" / f"{name}.svg").read_text()
         shapes[name] = "".join(re.findall(r"<[^<>]+/>", drawing))
-    write_module(vendor / "lucide/icons.js", shapes)
+    return shapes
 
 
-def write_logos(packages: Path, vendor: Path) -> None:
+def copy_logos(packages: Path, vendor: Path) -> list[str]:
     names = (FRONTEND / "logos.txt").read_text().split()
     for name in names:
         shutil.copy(packages / LIBRARIES["logos"][0] / "icons" / f"{name}.svg", vendor / "logos")
-    write_module(vendor / "logos/names.js", names)
+    return names
 
 
 def write_language_index(vendor: Path) -> None:
@@ -88,8 +88,8 @@ class BuildWithPage(build_py):
             vendor = FRONTEND / "vendor"
             shutil.rmtree(vendor, ignore_errors=True)
             copy_libraries(packages, vendor)
-            write_icons(packages, vendor)
-            write_logos(packages, vendor)
+            pictures = {"icons": icon_shapes(packages), "logos": copy_logos(packages, vendor)}
+            write_module(vendor / "pictures.js", pictures)
             write_language_index(vendor)
         # The list of package data may have been made before the libraries were there.
         vars(self).pop("data_files", None)

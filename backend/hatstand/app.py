@@ -47,7 +47,8 @@ class MatchOnlyRule(Rule):
 
 def compress(response: Response) -> Response:
     """Lists shrink tenfold, which matters on a phone."""
-    is_large = response.is_json and (response.content_length or 0) > COMPRESSED_FROM_BYTES
+    is_text = response.is_json or response.mimetype == "text/html"
+    is_large = is_text and (response.content_length or 0) > COMPRESSED_FROM_BYTES
     if is_large and not response.direct_passthrough and request.accept_encodings["gzip"]:
         response.set_data(gzip.compress(response.get_data(), 1))
         response.content_encoding = "gzip"

@@ -86,13 +86,14 @@ class Frontend:
         self._document = Template((root / "index.html").read_text("utf-8"))
         self._preloads = cache(self._preloads_for)
 
-    def document(self, section: str, hue: int, nonce: str) -> str:
+    def document(self, section: str, *, hue: int, nonce: str, snapshot: str) -> str:
         imports = {name: self.prefix + path for name, path in IMPORT_MAP.items()}
         page = f"src/{'chat' if section == 's' else section}/page.js"
         return self._document.substitute(
             static=self.prefix,
             hue=hue,
             nonce=nonce,
+            snapshot=snapshot,
             import_map=json.dumps({"imports": imports}),
             preloads=self._preloads(ENTRY_MODULE, *self._contents.keys() & {page}),
         )

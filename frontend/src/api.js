@@ -95,3 +95,29 @@ export function messageOf(error) {
  */
 export const fieldError = (error, field) =>
   error instanceof ApiError ? error.fields[field]?.join(" ") : undefined;
+
+/**
+ * Runs `work` one at a time. However many calls come meanwhile, it runs once more after them.
+ * @param {() => Promise<void>} work
+ */
+export function coalesced(work) {
+  /** @type {Promise<void> | null} */
+  let running = null;
+  let wanted = false;
+
+  async function run() {
+    try {
+      while (wanted) {
+        wanted = false;
+        await work();
+      }
+    } finally {
+      running = null;
+    }
+  }
+
+  return () => {
+    wanted = true;
+    return (running ??= run());
+  };
+}

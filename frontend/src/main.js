@@ -1,8 +1,10 @@
 import { render } from "lit-html";
-import "./inbox/alerts.js";
 import { openLocation } from "./router.js";
 import { appView, tabTitle } from "./shell/app.js";
 import { drawWith, profileNamed, state, update } from "./store.js";
+import { deferred, loadDeferred } from "./ui/lazy.js";
+
+const FIRST_PAINT_MS = 30;
 
 const phoneWidth = matchMedia("(max-width: 760px)");
 phoneWidth.addEventListener("change", () => update({ phone: phoneWidth.matches }));
@@ -16,4 +18,6 @@ drawWith(() => {
   if (hue !== undefined) document.documentElement.style.setProperty("--hue", String(hue));
 });
 
-openLocation();
+deferred(() => import("./inbox/alerts.js"));
+// By the clock, since a tab that opens in the background has no frames.
+openLocation().then(() => setTimeout(loadDeferred, FIRST_PAINT_MS));

@@ -1,4 +1,4 @@
-import { api } from "./api.js";
+import { api, coalesced } from "./api.js";
 import { on } from "./events.js";
 import { local, observed, state } from "./store.js";
 
@@ -36,30 +36,4 @@ export function remote(path, { on: events = [], profile } = {}) {
     result.reload();
     return result;
   });
-}
-
-/**
- * Runs `work` one at a time. However many calls come meanwhile, it runs once more after them.
- * @param {() => Promise<void>} work
- */
-export function coalesced(work) {
-  /** @type {Promise<void> | null} */
-  let running = null;
-  let wanted = false;
-
-  async function run() {
-    try {
-      while (wanted) {
-        wanted = false;
-        await work();
-      }
-    } finally {
-      running = null;
-    }
-  }
-
-  return () => {
-    wanted = true;
-    return (running ??= run());
-  };
 }

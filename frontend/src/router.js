@@ -3,9 +3,10 @@
 import { messageOf } from "./api.js";
 import { adopt, fetchSnapshot, landing } from "./profiles/snapshot.js";
 import { local, state, update } from "./store.js";
-import { confirm } from "./ui/dialog.js";
-import { closeOverlays } from "./ui/overlay.js";
+import { lazy } from "./ui/lazy.js";
 import { toastError } from "./ui/toast.js";
+
+const dialogs = lazy(() => import("./ui/dialog.js"));
 
 let latestVisit = 0;
 let shownAddress = "";
@@ -60,11 +61,18 @@ export async function navigate(address, { replace = false, force = false } = {})
       return;
     }
   }
-  const same = address === location.pathname + location.search + location.hash;
-  history[replace || same ? "replaceState" : "pushState"](null, "", address);
+  showAddress(address, replace);
   shownAddress = address;
-  closeOverlays();
+  for (const overlay of state.overlays.toReversed()) overlay.close();
   update({ route, sidebarOpen: false });
+}
+
+const currentAddress = () => location.pathname + location.search + location.hash;
+
+/** @type {(address: string, replace: boolean) => void} */
+function showAddress(address, replace) {
+  if (address !== currentAddress())
+    history[replace ? "replaceState" : "pushState"](null, "", address);
 }
 
 /** @param {unknown} error */
@@ -78,7 +86,7 @@ async function mayLeave() {
   await new Promise((resolve) => setTimeout(resolve));
   return (
     !hasUnsavedWork ||
-    confirm({
+    (await dialogs.load()).confirm({
       title: "Discard your changes?",
       text: "They have not been saved.",
       action: "Discard",
@@ -109,7 +117,7 @@ export function switchProfile(name) {
 /** Show what the address bar names. */
 export async function openLocation() {
   const visit = latestVisit;
-  const address = location.pathname + location.search + location.hash;
+  const address = currentAddress();
   try {
     const start = routeOf(address).profile ? null : await landing();
     await navigate(start ? pathUnder(start.profile, start.section) : address, { replace: true });
@@ -117,9 +125,7 @@ export async function openLocation() {
     showFailure(error);
   }
   // If the visit was declined or failed, the address bar goes back to what is on show.
-  if (state.phase === "ready" && visit + 1 >= latestVisit) {
-    history.replaceState(null, "", shownAddress);
-  }
+  if (state.phase === "ready" && visit + 1 >= latestVisit) showAddress(shownAddress, true);
 }
 
 /** @param {MouseEvent} event */

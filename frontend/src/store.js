@@ -33,6 +33,10 @@ export const state = {
   connected: true,
   phone: false,
   sidebarOpen: false,
+  /** @type {{view: () => View, close: () => void}[]} Dialogs and popovers, the topmost last. */
+  overlays: [],
+  /** The heading of the page being drawn, which the tab's title repeats. */
+  heading: "",
 };
 
 /** @type {Map<string, {value: any, used: boolean, ended: AbortController}>} */

@@ -158,12 +158,7 @@ interface InboxItem {
   created_at: number;
 }
 
-declare module "vendor/lucide/icons.js" {
-  const shapes: Record<string, string>;
-  export default shapes;
-}
-
-declare module "vendor/logos/names.js" {
-  const names: string[];
-  export default names;
+declare module "vendor/pictures.js" {
+  const pictures: { icons: Record<string, string>; logos: string[] };
+  export default pictures;
 }

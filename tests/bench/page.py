@@ -20,8 +20,8 @@ window.painted = (isThere) => new Promise((resolve) => {
   const check = () => isThere() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
   requestAnimationFrame(check);
 });
-window.shown = (id) => painted(() => document.querySelector(`[data-testid=${id}]`));
-window.firstShown = Object.fromEntries(["session-row", "message", "task-card"].map((id) => [id, shown(id)]));
+const awaited = {s: "message", board: "task-card"}[location.pathname.split("/")[3]] ?? "session-row";
+window.firstShown = painted(() => document.querySelector(`[data-testid=${awaited}]`));
 """
 TRANSFERRED = """
 return [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
@@ -35,6 +35,12 @@ performance.clearResourceTimings();
 const began = performance.now();
 option.click();
 painted(() => rows() && rows() !== before).then((time) => done(time - began));
+"""
+OPEN = """
+const [link, done] = arguments;
+const began = performance.now();
+link.click();
+painted(() => document.querySelector("[data-testid=message]")).then((time) => done(time - began));
 """
 SCROLL = """
 const [selector, step, done] = arguments;
@@ -66,10 +72,13 @@ def run(server):
     workflows = {tasks: board.filled(api, tasks)[0]["id"] for tasks in (10, 1000)}
     with browser() as tab:
         loading(tab, api)
-        opened = best_median(lambda: load(tab, api, long, "message"), 5)
+        opened = best_median(lambda: load(tab, api, long), 5)
         timed_row("Page load to a session of 2,000 messages", opened)
+        timed_row(
+            "First click on a session to its messages", best_median(lambda: opening(tab, api), 3)
+        )
         for tasks, workflow in workflows.items():
-            opened = best_median(lambda w=workflow: load(tab, api, f"/board/{w}", "task-card"), 5)
+            opened = best_median(lambda w=workflow: load(tab, api, f"/board/{w}"), 5)
             timed_row(f"Page load to a board of {tasks:,} tasks", opened)
     with browser() as tab:  # A new one, or collecting those dozens of pages would be timed too.
         switching(tab.open(api), itertools.cycle(["p1", "p2"]))
@@ -91,10 +100,10 @@ def browser():
         yield tab
 
 
-def load(tab, api, path="", testid="session-row"):
+def load(tab, api, path=""):
     tab.driver.get("about:blank")
     tab.open(api, path)
-    return tab.driver.execute_async_script(f"firstShown['{testid}'].then(arguments[0])")
+    return tab.driver.execute_async_script("firstShown.then(arguments[0])")
 
 
 def loading(tab, api):
@@ -110,6 +119,12 @@ def loading(tab, api):
     timed_row("Page load to usable sidebar, later visits", best_median(lambda: load(tab, api), 9))
     fetched = [name for name, _ in tab.run(TRANSFERRED) if name.endswith((".js", ".css"))]
     row("Scripts and styles fetched on a later visit", len(fetched))
+
+
+def opening(tab, api):
+    load(tab, api)
+    time.sleep(1)
+    return tab.driver.execute_async_script(OPEN, tab.find(f"{ROW} a"))
 
 
 def switching(tab, names):

@@ -35,6 +35,18 @@ def test_a_first_visit_is_small_and_a_second_fetches_no_script_or_style(desktop,
     assert [n for n, size in desktop.run(TRANSFERS) if size and n.endswith((".js", ".css"))] == []
 
 
+def test_the_document_brings_its_sessions_as_text_and_only_to_a_signed_in_browser(desktop, work):
+    title = "</script><h1>$hue</h1><!--<script>"
+    session = work.new_session(title=title)
+    Chat(desktop).open(work).expect_listed(session)
+    desktop.see(title, "[data-testid=session-row]")
+    assert not [name for name, _ in desktop.run(TRANSFERS) if "/api/profile" in name]
+    for path in ("/", f"/p/{work.name}"):
+        stranger = requests.get(work.server.url + path, timeout=30)
+        assert session["id"] not in stranger.text and work.name not in stranger.text
+        assert stranger.headers["Cache-Control"] == "no-store"
+
+
 def test_the_page_can_be_installed(desktop, work):
     desktop.open(work)
     manifest = desktop.devtools("Page.getAppManifest")

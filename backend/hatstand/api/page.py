@@ -3,11 +3,12 @@
 import json
 import secrets
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, current_app
 
 from hatstand.api import guards
 from hatstand.api.context import services
-from hatstand.errors import NotFound
+from hatstand.api.snapshots import Switch, snapshot
+from hatstand.errors import HatstandError, NotFound
 from hatstand.static import frontend
 
 blueprint = Blueprint("page", __name__)
@@ -20,22 +21,27 @@ POLICY = (
 )
 
 
-def _hue_of(name: str | None) -> int:
-    """A stranger gets the default, so that the colour does not tell which profiles exist."""
-    if name is None or not guards.signed_in():
-        return DEFAULT_HUE
+def _first_snapshot(name: str | None) -> Switch | None:
+    """Sent along to save the page a request. Without it the page asks, and shows why it cannot."""
+    if not guards.signed_in():
+        return None
     try:
-        return services().profiles.get(name).hue
-    except NotFound:
-        return DEFAULT_HUE
+        return snapshot(name or services().profiles.remembered)
+    except HatstandError:
+        return None
 
 
 @blueprint.get("/")
 @blueprint.get("/p/<profile>", strict_slashes=False)
 @blueprint.get("/p/<profile>/<path:rest>")
 def document(profile: str | None = None, rest: str = "") -> Response:
-    nonce = secrets.token_urlsafe(16)
-    html = frontend().document(rest.partition("/")[0], _hue_of(profile), nonce)
+    nonce, first = secrets.token_urlsafe(16), _first_snapshot(profile)
+    html = frontend().document(
+        rest.partition("/")[0],
+        hue=first.profile.hue if first else DEFAULT_HUE,
+        nonce=nonce,
+        snapshot=current_app.json.dumps(first).replace("<", r"\u003c"),  # So no text ends its script.
+    )
     return Response(html, headers={"Content-Security-Policy": POLICY.format(nonce=nonce)})
 
 

@@ -1,8 +1,7 @@
 // One workflow's cards, kept current by events.
 
-import { api, query } from "../api.js";
+import { api, coalesced, query } from "../api.js";
 import { on } from "../events.js";
-import { coalesced } from "../remote.js";
 import { local, observed } from "../store.js";
 import { findCard, opened, positionAt, withCard, without, withPage } from "./columns.js";
 

@@ -1,7 +1,7 @@
 import { html, nothing } from "lit-html";
+import { guard } from "lit-html/directives/guard.js";
 import { keyed } from "lit-html/directives/keyed.js";
 import { live } from "lit-html/directives/live.js";
-import { ref } from "lit-html/directives/ref.js";
 import { api, ApiError, messageOf } from "../api.js";
 import { fileSize } from "../format.js";
 import { hueOf, profileChip } from "../profiles/marks.js";
@@ -11,10 +11,16 @@ import { state } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { notice } from "../ui/states.js";
-import { containment, contextMeter, modeMenu, planToggle } from "./agent-controls.js";
+import {
+  containment,
+  contextMeter,
+  modelPicker,
+  modeMenu,
+  planToggle,
+  workspacePicker,
+} from "./controls.js";
 import { setTyped } from "./drafts.js";
 import { attach, detach } from "./sending.js";
-import { modelPicker, workspacePicker } from "./setting-pickers.js";
 
 /** @import { Draft } from "./drafts.js" */
 
@@ -122,11 +128,12 @@ export function dropZone(draft, content) {
   </div>`;
 }
 
-/** @param {Element} [box] */
-function focusAtDesk(box) {
-  if (!(box instanceof HTMLElement) || state.phone) return;
+export const focusComposer = () => document.getElementById("composer")?.focus();
+
+function focusAtDesk() {
+  if (state.phone) return;
   // Someone going down the list of sessions by keyboard keeps their place in it.
-  queueMicrotask(() => document.querySelector(".session-row :focus-visible") || box.focus());
+  queueMicrotask(() => document.querySelector(".session-row :focus-visible") || focusComposer());
 }
 
 /** @param {Subject} subject */
@@ -164,7 +171,7 @@ export function composer(subject) {
     aria-label="Message"
     placeholder=${session?.run_id ? "Queue a follow-up" : `Message ${profile.name}`}
     .value=${live(draft.text)}
-    ${ref(focusAtDesk)}
+    ${guard([], focusAtDesk)}
     @input=${onInput}
     @keydown=${onKey}
     @paste=${onPaste}

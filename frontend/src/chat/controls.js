@@ -1,13 +1,70 @@
-// The composer's controls that depend on the agent: its modes, its limits and its context.
+// The composer's controls: the model and workspace, and the agent's modes, limits and context.
 
 import { html, nothing } from "lit-html";
-import { compactNumber } from "../format.js";
+import { baseName, compactNumber } from "../format.js";
 import { pathUnder } from "../router.js";
-import { button } from "../ui/button.js";
-import { openMenu } from "../ui/menu.js";
-import { openPopover } from "../ui/overlay.js";
+import { button, whileBusy } from "../ui/button.js";
+import { hasLogo, icon, logo } from "../ui/icon.js";
+import { deferred } from "../ui/lazy.js";
 
 /** @import { Subject } from "./composer.js" */
+/** @import { Setting } from "./setting-pickers.js" */
+
+const pickers = deferred(() => import("./setting-pickers.js"));
+const menus = deferred(() => import("../ui/menu.js"));
+const overlays = deferred(() => import("../ui/overlay.js"));
+
+/** @type {(subject: Subject, setting: Setting) => string} */
+function sourceOf({ overrides, session }, setting) {
+  if (setting === "workspace" && session?.task_id) return "from task";
+  return overrides.includes(setting) ? "overridden" : "from profile";
+}
+
+/**
+ * @param {Subject} subject
+ * @param {Setting} setting
+ * @param {{lead: View, value: View, disabled?: boolean}} options
+ */
+const trigger = (subject, setting, { lead, value, disabled }) =>
+  html`<button
+    type="button"
+    class="setting ${setting} ${subject.overrides.includes(setting) ? "overridden" : ""}"
+    data-testid="${setting}-picker"
+    title=${subject[setting] ?? nothing}
+    aria-description=${setting}
+    aria-haspopup="dialog"
+    ?disabled=${disabled}
+    @click=${whileBusy(async (anchor) => (await pickers.load()).OPENERS[setting](anchor, subject))}
+  >
+    ${lead}
+    <span class="setting-text">
+      <span class="setting-value truncate"><bdi>${value}</bdi></span>
+      <span class="setting-source">${sourceOf(subject, setting)}</span>
+    </span>
+  </button>`;
+
+/** @param {Subject} subject */
+export function modelPicker(subject) {
+  const maker = subject.provider ?? subject.profile.logo;
+  return trigger(subject, "model", {
+    lead: hasLogo(maker) ? logo(maker) : icon("cpu"),
+    value: subject.model ?? (subject.profile.ready ? "Agent's default" : "No model"),
+  });
+}
+
+/** @param {string} path */
+function pathView(path) {
+  const nameStart = path.lastIndexOf(baseName(path));
+  return [html`<span class="muted">${path.slice(0, nameStart)}</span>`, path.slice(nameStart)];
+}
+
+/** @param {Subject} subject */
+export const workspacePicker = (subject) =>
+  trigger(subject, "workspace", {
+    lead: icon("folder"),
+    value: subject.workspace ? pathView(subject.workspace) : "No folder",
+    disabled: Boolean(subject.session?.task_id),
+  });
 
 /** @param {Subject} subject */
 export const planToggle = ({ profile, plan_mode, change }) =>
@@ -36,7 +93,7 @@ export function modeMenu({ profile, mode, change }) {
     icon: "sliders-horizontal",
     kind: "ghost",
     small: true,
-    onClick: (trigger) => openMenu(trigger, "Mode", items),
+    onClick: async (anchor) => (await menus.load()).openMenu(anchor, "Mode", items),
   });
 }
 
@@ -60,7 +117,7 @@ const CONTAINMENTS = {
 
 /** @param {Profile} profile */
 export function containment({ name, agent }) {
-  const { label, icon, text } = CONTAINMENTS[agent.containment];
+  const { label, icon: picture, text } = CONTAINMENTS[agent.containment];
   const field = agent.containment === "own_rules" ? "runtime" : "sandbox";
   const view = () =>
     html`<div class="popover-content stack tight">
@@ -70,11 +127,12 @@ export function containment({ name, agent }) {
   return html`<span class="containment ${agent.containment}">
     ${button({
       label,
-      icon,
+      icon: picture,
       kind: "ghost",
       small: true,
       iconOnly: agent.containment === "sandbox",
-      onClick: (trigger) => void openPopover(trigger, { title: label, view }),
+      onClick: async (anchor) =>
+        void (await overlays.load()).openPopover(anchor, { title: label, view }),
     })}
   </span>`;
 }

@@ -1,48 +1,19 @@
-// The composer's model and workspace controls. They change one session, and a default only when
+// The composer's model and workspace pickers. They change one session, and a default only when
 // asked to.
 
-import { html, nothing } from "lit-html";
+import { nothing } from "lit-html";
 import { api } from "../api.js";
 import { baseName } from "../format.js";
 import { refreshProfile } from "../profiles/snapshot.js";
 import { remote } from "../remote.js";
 import { state } from "../store.js";
-import { hasLogo, icon, logo } from "../ui/icon.js";
+import { icon, logo } from "../ui/icon.js";
 import { openPicker, optionButton } from "../ui/picker.js";
 import { badge } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 
 /** @import { Subject } from "./composer.js" */
 /** @typedef {"model" | "workspace"} Setting */
-
-/** @type {(subject: Subject, setting: Setting) => string} */
-function sourceOf({ overrides, session }, setting) {
-  if (setting === "workspace" && session?.task_id) return "from task";
-  return overrides.includes(setting) ? "overridden" : "from profile";
-}
-
-/**
- * @param {Subject} subject
- * @param {Setting} setting
- * @param {{lead: View, value: View, open: (anchor: HTMLElement) => void, disabled?: boolean}} options
- */
-const trigger = (subject, setting, { lead, value, open, disabled }) =>
-  html`<button
-    type="button"
-    class="setting ${setting} ${subject.overrides.includes(setting) ? "overridden" : ""}"
-    data-testid="${setting}-picker"
-    title=${subject[setting] ?? nothing}
-    aria-description=${setting}
-    aria-haspopup="dialog"
-    ?disabled=${disabled}
-    @click=${(/** @type {{currentTarget: HTMLElement}} */ event) => open(event.currentTarget)}
-  >
-    ${lead}
-    <span class="setting-text">
-      <span class="setting-value truncate"><bdi>${value}</bdi></span>
-      <span class="setting-source">${sourceOf(subject, setting)}</span>
-    </span>
-  </button>`;
 
 /** @type {(subject: Subject, setting: Setting, close: () => void) => View} */
 function defaultActions(subject, setting, close) {
@@ -89,38 +60,30 @@ const isChosen = ({ model, provider }, option) =>
   (model === option.id && (!provider || provider === option.provider)) ||
   model === `${option.provider}/${option.id}`;
 
-/** @param {Subject} subject */
-export function modelPicker(subject) {
-  /** @param {HTMLElement} anchor */
-  const open = (anchor) =>
-    openPicker(anchor, "Model", (close) => {
-      const models = listOf(subject, "models");
-      const actions = defaultActions(subject, "model", close);
-      return {
-        label: "Search models, or type an id",
-        items: models.map((model) => ({
-          label: model.id,
-          value: model,
-          keywords: model.provider ?? "",
-          group: model.provider ?? undefined,
-          lead: logo(model.provider ?? subject.profile.logo),
-          selected: isChosen(subject, model),
-        })),
-        extra: (id) =>
-          id && !models.some((model) => model.id === id)
-            ? [{ label: `Use “${id}”`, value: { id, provider: null }, lead: icon("plus") }]
-            : [],
-        empty: "No model is listed yet. Type an id to use it.",
-        onPick: ({ id, provider }, { selected }) =>
-          selected || subject.change({ model: id, provider }),
-        footer: actions === nothing ? undefined : actions,
-      };
-    });
-  const maker = subject.provider ?? subject.profile.logo;
-  return trigger(subject, "model", {
-    lead: hasLogo(maker) ? logo(maker) : icon("cpu"),
-    value: subject.model ?? (subject.profile.ready ? "Agent's default" : "No model"),
-    open,
+/** @type {(anchor: HTMLElement, subject: Subject) => void} */
+function openModels(anchor, subject) {
+  openPicker(anchor, "Model", (close) => {
+    const models = listOf(subject, "models");
+    const actions = defaultActions(subject, "model", close);
+    return {
+      label: "Search models, or type an id",
+      items: models.map((model) => ({
+        label: model.id,
+        value: model,
+        keywords: model.provider ?? "",
+        group: model.provider ?? undefined,
+        lead: logo(model.provider ?? subject.profile.logo),
+        selected: isChosen(subject, model),
+      })),
+      extra: (id) =>
+        id && !models.some((model) => model.id === id)
+          ? [{ label: `Use “${id}”`, value: { id, provider: null }, lead: icon("plus") }]
+          : [],
+      empty: "No model is listed yet. Type an id to use it.",
+      onPick: ({ id, provider }, { selected }) =>
+        selected || subject.change({ model: id, provider }),
+      footer: actions === nothing ? undefined : actions,
+    };
   });
 }
 
@@ -140,52 +103,40 @@ async function browse(subject) {
   if (path) await addAndUse(subject, path);
 }
 
-/** @param {string} path */
-function pathView(path) {
-  const nameStart = path.lastIndexOf(baseName(path));
-  return [html`<span class="muted">${path.slice(0, nameStart)}</span>`, path.slice(nameStart)];
+/** @type {(anchor: HTMLElement, subject: Subject) => void} */
+function openWorkspaces(anchor, subject) {
+  const isLast = (/** @type {Workspace} */ { path }) => Number(path === state.lastWorkspace);
+  openPicker(anchor, "Workspace", (close) => ({
+    label: "Search workspaces, or type a path",
+    items: listOf(subject, "workspaces")
+      .toSorted((a, b) => isLast(b) - isLast(a))
+      .map(({ path, name, exists }) => ({
+        trail: exists ? nothing : badge("missing", { kind: "warning" }),
+        label: name,
+        value: { path },
+        keywords: path,
+        below: path,
+        lead: icon("folder"),
+        selected: path === subject.workspace,
+      })),
+    extra: (path) =>
+      /^[/~]/.test(path) && !listOf(subject, "workspaces").some((known) => known.path === path)
+        ? [{ label: `Add ${path}`, value: { path, isNew: true }, lead: icon("plus") }]
+        : [],
+    onPick: ({ path, isNew }, { selected }) =>
+      isNew ? addAndUse(subject, path) : selected || subject.change({ workspace: path }),
+    footer: [
+      optionButton({
+        label: "Browse folders…",
+        icon: "folder-open",
+        run: () => {
+          close();
+          return browse(subject);
+        },
+      }),
+      defaultActions(subject, "workspace", close),
+    ],
+  }));
 }
 
-/** @param {Subject} subject */
-export function workspacePicker(subject) {
-  const isLast = (/** @type {Workspace} */ { path }) => Number(path === state.lastWorkspace);
-  /** @param {HTMLElement} anchor */
-  const open = (anchor) =>
-    openPicker(anchor, "Workspace", (close) => ({
-      label: "Search workspaces, or type a path",
-      items: listOf(subject, "workspaces")
-        .toSorted((a, b) => isLast(b) - isLast(a))
-        .map(({ path, name, exists }) => ({
-          trail: exists ? nothing : badge("missing", { kind: "warning" }),
-          label: name,
-          value: { path },
-          keywords: path,
-          below: path,
-          lead: icon("folder"),
-          selected: path === subject.workspace,
-        })),
-      extra: (path) =>
-        /^[/~]/.test(path) && !listOf(subject, "workspaces").some((known) => known.path === path)
-          ? [{ label: `Add ${path}`, value: { path, isNew: true }, lead: icon("plus") }]
-          : [],
-      onPick: ({ path, isNew }, { selected }) =>
-        isNew ? addAndUse(subject, path) : selected || subject.change({ workspace: path }),
-      footer: [
-        optionButton({
-          label: "Browse folders…",
-          icon: "folder-open",
-          run: () => {
-            close();
-            return browse(subject);
-          },
-        }),
-        defaultActions(subject, "workspace", close),
-      ],
-    }));
-  return trigger(subject, "workspace", {
-    lead: icon("folder"),
-    value: subject.workspace ? pathView(subject.workspace) : "No folder",
-    disabled: Boolean(subject.session?.task_id),
-    open,
-  });
-}
+export const OPENERS = { model: openModels, workspace: openWorkspaces };

@@ -1,8 +1,7 @@
 // A window onto one session's messages, kept current by events.
 
-import { api, query } from "../api.js";
+import { api, coalesced, query } from "../api.js";
 import { followFrom, on } from "../events.js";
-import { coalesced } from "../remote.js";
 import { cachedSession } from "../sessions/lists.js";
 import { local, redraw } from "../store.js";
 import { merged, withDelta, withMessage } from "./message-list.js";

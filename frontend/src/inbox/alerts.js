@@ -41,10 +41,7 @@ function pollWhileHidden() {
   check();
 }
 
-on("inbox", ({ count, added }) => {
-  update({ inboxCount: count });
-  if (added) notify(added);
-});
+on("inbox", ({ added }) => added && notify(added));
 // The worker says so when a notification is clicked.
 navigator.serviceWorker?.addEventListener("message", () => navigate(pathTo("inbox")));
 document.addEventListener("visibilitychange", pollWhileHidden);

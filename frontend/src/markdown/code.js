@@ -1,6 +1,6 @@
 import { html } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
-import { coalesced } from "../remote.js";
+import { coalesced } from "../api.js";
 import { loadStyles } from "../styles.js";
 import { component } from "../ui/component.js";
 import { copyButton } from "../ui/copy.js";

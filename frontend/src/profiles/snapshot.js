@@ -1,21 +1,29 @@
 // Everything the shell shows of a profile arrives in one reply, and is kept current by events.
 
-import { api, ApiError } from "../api.js";
+import { api, ApiError, coalesced } from "../api.js";
 import { forgetOtherDrafts } from "../chat/drafts.js";
 import { followFrom, on } from "../events.js";
-import { coalesced } from "../remote.js";
 import { currentProfile, state, update } from "../store.js";
 import { forgetModelPicks, savedModelPick } from "./choices.js";
 
 const LAST_USED = "hatstand-profile";
 
+const sentAlong = document.getElementById("snapshot");
+sentAlong?.remove();
+/** The one that came with the document, until the first visit is made. */
+let first = JSON.parse(sentAlong?.textContent ?? "null");
+
 /** @param {string} name */
-export const fetchSnapshot = (name) => api.post("/profile/switch", { name }, { profile: name });
+export async function fetchSnapshot(name) {
+  const snapshot = first?.active === name ? first : null;
+  first = null;
+  return snapshot ?? api.post("/profile/switch", { name }, { profile: name });
+}
 
 /** Where "/" leads: the profile this browser used last, else the one the server remembers. */
 export async function landing() {
   /** @type {{profiles: Profile[], active: string}} */
-  const { profiles, active } = await api.get("/profiles", { profile: "" });
+  const { profiles, active } = first ?? (await api.get("/profiles", { profile: "" }));
   const exists = (/** @type {string | null} */ wanted) =>
     profiles.some(({ name }) => name === wanted);
   const profile = [localStorage.getItem(LAST_USED), active].find(exists) ?? "default";
@@ -99,5 +107,6 @@ on("reload", () => {
   refreshProfile();
 });
 on("profiles", refreshProfile);
+on("inbox", ({ count }) => update({ inboxCount: count }));
 on("projects", refreshProjects);
 on("models", ({ profile }) => profile === state.profile && refreshModels());

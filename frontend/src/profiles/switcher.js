@@ -1,9 +1,7 @@
-import { html } from "lit-html";
 import { navigate, pathTo, switchProfile } from "../router.js";
 import { state } from "../store.js";
-import { icon } from "../ui/icon.js";
 import { openPicker, optionButton } from "../ui/picker.js";
-import { profileAvatar, profileItems } from "./marks.js";
+import { profileItems } from "./marks.js";
 
 /** @param {HTMLElement} anchor */
 export const openSwitcher = (anchor) =>
@@ -24,16 +22,3 @@ export const openSwitcher = (anchor) =>
       }),
     ],
   }));
-
-export const profileSwitcher = () =>
-  html`<button
-    class="profile-switcher"
-    data-testid="profile-switcher"
-    title="Switch profile"
-    aria-haspopup="dialog"
-    @click=${(/** @type {{currentTarget: HTMLElement}} */ event) => openSwitcher(event.currentTarget)}
-  >
-    ${profileAvatar(state.profile)}
-    <span class="truncate">${state.profile}</span>
-    ${icon("chevrons-up-down", "muted")}
-  </button>`;

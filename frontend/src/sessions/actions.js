@@ -1,9 +1,11 @@
 // What a person can do to sessions. The lists follow from the events that each change sends.
 
+import { html } from "lit-html";
 import { api } from "../api.js";
 import { plural } from "../format.js";
 import { navigate, pathTo } from "../router.js";
 import { state } from "../store.js";
+import { button } from "../ui/button.js";
 import { askText } from "../ui/dialog.js";
 import { openMenu } from "../ui/menu.js";
 import { toast } from "../ui/toast.js";
@@ -30,20 +32,20 @@ const offerUndo = (done, ids, opposite) =>
   });
 
 /** @type {(ids: string[], archived: boolean) => Promise<void>} */
-export async function setArchived(ids, archived) {
+async function setArchived(ids, archived) {
   await bulk(ids, archived ? "archive" : "unarchive");
   offerUndo(archived ? "Archived" : "Unarchived", ids, archived ? "unarchive" : "archive");
 }
 
 /** @param {string[]} ids */
-export async function remove(ids) {
+async function remove(ids) {
   await bulk(ids, "delete");
   offerUndo("Deleted", ids, "restore");
   if (state.route.section === "s" && ids.includes(state.route.rest[0])) await navigate(pathTo());
 }
 
 /** @type {(anchor: HTMLElement, sessions: Session[], moved?: () => void) => void} */
-export const moveToProject = (anchor, sessions, moved) =>
+const moveToProject = (anchor, sessions, moved) =>
   openProjectPicker(anchor, sessions, async (project_id) => {
     await bulk(
       sessions.map(({ id }) => id),
@@ -96,4 +98,25 @@ export function openSessionMenu(anchor, session, more = []) {
     },
     !session.task_id && { label: "Delete", icon: "trash", danger: true, run: () => remove([id]) },
   ]);
+}
+
+/** @param {import("./selection.js").Selection} selection */
+export function selectionBar({ chosen, end }) {
+  const sessions = chosen();
+  const ids = sessions.map(({ id }) => id);
+  const { archived } = state.filter;
+  /** @type {(label: string, icon: string, onClick: (trigger: HTMLElement) => unknown) => View} */
+  const action = (label, icon, onClick) =>
+    button({ label, icon, onClick, iconOnly: true, small: true, disabled: !ids.length });
+  return html`<div class="list-bar selecting" role="toolbar" aria-label="Selected sessions">
+    <span class="grow truncate" role="status">${ids.length} selected</span>
+    ${action("Move selected", "layers", (trigger) => moveToProject(trigger, sessions, end))}
+    ${action(
+      archived ? "Unarchive selected" : "Archive selected",
+      archived ? "archive-restore" : "archive",
+      () => setArchived(ids, !archived).then(end),
+    )}
+    ${action("Delete selected", "trash", () => remove(ids).then(end))}
+    ${button({ label: "Stop selecting", icon: "x", iconOnly: true, small: true, onClick: end })}
+  </div>`;
 }

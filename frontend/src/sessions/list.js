@@ -8,17 +8,20 @@ import { navigate, pathTo } from "../router.js";
 import { local, state, update } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
+import { deferred } from "../ui/lazy.js";
 import { errorState, loadingState } from "../ui/states.js";
-import { shownList } from "./lists.js";
+import { isFiltered, shownList } from "./lists.js";
 import { groupedRows, groupLabel } from "./ordering.js";
-import { allProjects, openFilters, setFilter } from "./projects.js";
-import { sessionRow } from "./row.js";
-import { selectionBar, selectionIn } from "./selection.js";
+import { actions, sessionRow } from "./row.js";
+import { selectionIn } from "./selection.js";
 
 const SPARE_ROWS = 12;
+const SPARES_AFTER_MS = 80; // The first paint of a list does without them.
 const SHORTEST_ROW = 32;
 
 /** @import { Selection } from "./selection.js" */
+
+const projects = deferred(() => import("./projects.js"));
 
 /** @type {WeakMap<Session[], ReturnType<typeof groupedRows>>} */
 const rowsByList = new WeakMap();
@@ -34,6 +37,9 @@ function toggleScope() {
     filter: { ...state.filter, project },
   });
 }
+
+/** @param {HTMLElement} anchor */
+const openFilters = async (anchor) => (await projects.load()).openFilters(anchor);
 
 /** @param {Selection} selection */
 const listBar = (selection) =>
@@ -51,34 +57,20 @@ const listBar = (selection) =>
     ${button({ label: "Filter sessions", icon: "list-filter", iconOnly: true, small: true, onClick: openFilters })}
   </div>`;
 
-function activeFilters() {
-  const { project, archived } = state.filter;
-  if (!project && !archived) return nothing;
-  /** @type {(name: string | undefined, cleared: Partial<typeof state.filter>) => View} */
-  const chip = (name = "Project", cleared) =>
-    html`<button
-      class="button small"
-      aria-label="Remove the filter ${name}"
-      @click=${() => setFilter(cleared)}
-    >
-      <span class="truncate">${name}</span>${icon("x")}
-    </button>`;
-  return html`<div class="list-filters">
-    ${project ? chip(allProjects().find(({ id }) => id === project)?.name, { project: null }) : nothing}
-    ${archived ? chip("Archived", { archived: false }) : nothing}
-  </div>`;
-}
-
 /** @type {(list: ReturnType<typeof shownList>, selection: Selection, name: string) => View} */
 function scroller({ page, error, loadMore }, selection, name) {
   if (!page) return error ? errorState(error, loadMore) : loadingState();
   const rows = rowsByList.get(page.sessions) ?? groupedRows(page.sessions);
   rowsByList.set(page.sessions, rows);
-  const view = local(`scroll ${name}`, () => ({ top: 0 }));
-  const size = Math.ceil(innerHeight / SHORTEST_ROW) + 2 * SPARE_ROWS;
-  const first = Math.max(0, Math.min(view.top - SPARE_ROWS, rows.length - size));
+  const view = local(`scroll ${name}`, () => {
+    setTimeout(() => (view.spare = SPARE_ROWS), SPARES_AFTER_MS);
+    return { top: 0, spare: 0 };
+  });
+  const screenful = Math.ceil(innerHeight / SHORTEST_ROW);
+  const size = screenful + 2 * view.spare;
+  const first = Math.max(0, Math.min(view.top - view.spare, rows.length - size));
   // Before any scrolling, only a list too short to scroll asks for more.
-  const wanted = view.top ? first + 2 * size : size - 2 * SPARE_ROWS;
+  const wanted = view.top ? first + 2 * size : screenful;
   if (page.next_cursor && !error && rows.length < wanted) queueMicrotask(loadMore);
 
   /** @param {{currentTarget: HTMLElement}} event */
@@ -95,7 +87,6 @@ function scroller({ page, error, loadMore }, selection, name) {
         )
       : html`<h2 class="session-group">${groupLabel(row)}</h2>`;
 
-  const isFiltered = state.filter.project || state.filter.archived;
   return html`<nav class="session-scroll" aria-label="Sessions" @scroll=${onScroll}>
       <div
         class="session-rows"
@@ -107,7 +98,7 @@ function scroller({ page, error, loadMore }, selection, name) {
         rows.length
           ? nothing
           : html`<p class="list-empty">
-              ${isFiltered ? "No session matches these filters." : "Your sessions will be listed here."}
+              ${isFiltered() ? "No session matches these filters." : "Your sessions will be listed here."}
             </p>`
       }
     </nav>
@@ -137,7 +128,8 @@ export function sessionList() {
   const selection = selectionIn(list.page?.sessions ?? []);
   const name = JSON.stringify([state.profile, state.scope, state.filter, homeShowsSessions()]);
   return html`<div class="session-list">
-    ${selection.active ? selectionBar(selection) : listBar(selection)} ${activeFilters()}
+    ${selection.active ? actions(({ selectionBar }) => selectionBar(selection)) : listBar(selection)}
+    ${isFiltered() ? projects(({ activeFilters }) => activeFilters()) : nothing}
     ${keyed(name, scroller(list, selection, name))}
   </div>`;
 }

@@ -31,6 +31,8 @@ export const cachedSession = (id) =>
     .map(({ sessions }) => sessions.find((session) => session.id === id))
     .find(Boolean);
 
+export const isFiltered = () => state.filter.project !== null || state.filter.archived;
+
 /**
  * The list on show. For use inside a view.
  * @returns {{page: SessionPage | null, error: unknown, loadMore: () => void}}
@@ -38,11 +40,11 @@ export const cachedSession = (id) =>
 export function shownList() {
   const { scope, profile } = state;
   const { project, archived } = state.filter;
-  const isFiltered = project !== null || archived;
+  const filtered = isFiltered();
   const filter = { project, archived, profile: scope === "all" ? null : profile };
 
   const list = local(`sessions ${JSON.stringify(filter)}`, (signal) => {
-    if (isFiltered) {
+    if (filtered) {
       /** @param {(page: SessionPage) => SessionPage} change */
       const keep = (change) => (list.page &&= change(list.page));
       on("session", (session) => keep((page) => withSession(page, session, filter)), signal);
@@ -53,7 +55,7 @@ export function shownList() {
     const page = /** @type {SessionPage | null} */ (null);
     return { page, error: /** @type {unknown} */ (null), loading: false, signal };
   });
-  const current = () => (isFiltered ? list.page : state.lists[scope]);
+  const current = () => (filtered ? list.page : state.lists[scope]);
 
   /** @param {string | null} cursor */
   async function load(cursor) {
@@ -64,7 +66,7 @@ export function shownList() {
       const before = current();
       if (list.signal.aborted || (cursor && cursor !== before?.next_cursor)) return;
       const page = cursor && before ? withNextPage(before, next) : next;
-      if (isFiltered) list.page = page;
+      if (filtered) list.page = page;
       else update({ lists: { ...state.lists, [scope]: page } });
       list.error = null;
       followFrom(next.event_cursor);

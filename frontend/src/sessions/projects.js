@@ -11,11 +11,11 @@ import { icon } from "../ui/icon.js";
 import { openPicker, optionButton } from "../ui/picker.js";
 
 /** @returns {Project[]} Every profile's. For use inside a view. */
-export const allProjects = () =>
+const allProjects = () =>
   remote("/projects?scope=all", { on: ["projects"] }).data?.projects ?? state.projects;
 
 /** @param {Partial<typeof state.filter>} changes */
-export const setFilter = (changes) => update({ filter: { ...state.filter, ...changes } });
+const setFilter = (changes) => update({ filter: { ...state.filter, ...changes } });
 
 /** @type {(project: Project, selected?: string | null) => import("../ui/picker.js").PickerItem} */
 const projectItem = ({ id, name, profile }, selected) => ({
@@ -119,4 +119,21 @@ export function openProjectPicker(anchor, sessions, move) {
         : [],
     onPick: (value) => (value?.name ? moveToNew(value.name) : move(value)),
   }));
+}
+
+export function activeFilters() {
+  const { project, archived } = state.filter;
+  /** @type {(name: string | undefined, cleared: Partial<typeof state.filter>) => View} */
+  const chip = (name = "Project", cleared) =>
+    html`<button
+      class="button small"
+      aria-label="Remove the filter ${name}"
+      @click=${() => setFilter(cleared)}
+    >
+      <span class="truncate">${name}</span>${icon("x")}
+    </button>`;
+  return html`<div class="list-filters">
+    ${project ? chip(allProjects().find(({ id }) => id === project)?.name, { project: null }) : nothing}
+    ${archived ? chip("Archived", { archived: false }) : nothing}
+  </div>`;
 }

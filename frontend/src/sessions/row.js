@@ -3,9 +3,12 @@ import { live } from "lit-html/directives/live.js";
 import { profileChip } from "../profiles/marks.js";
 import { pathTo } from "../router.js";
 import { state } from "../store.js";
+import { whileBusy } from "../ui/button.js";
 import { icon, spinner } from "../ui/icon.js";
-import { openSessionMenu } from "./actions.js";
+import { deferred } from "../ui/lazy.js";
 import { titleOf } from "./ordering.js";
+
+export const actions = deferred(() => import("./actions.js"));
 
 /** @type {(label: string, picture: View) => View} */
 const mark = (label, picture) =>
@@ -39,9 +42,9 @@ export function sessionRow(session, selection) {
     selection.toggle(id, true);
   }
 
-  /** @param {MouseEvent & {currentTarget: HTMLElement}} event */
-  const openActions = ({ currentTarget }) =>
-    openSessionMenu(currentTarget, session, [
+  /** @param {HTMLElement} trigger */
+  const openActions = async (trigger) =>
+    (await actions.load()).openSessionMenu(trigger, session, [
       { label: "Select", icon: "square-check", run: () => selection.toggle(id) },
     ]);
 
@@ -70,7 +73,7 @@ export function sessionRow(session, selection) {
               class="button ghost icon-only small session-actions"
               aria-label="Actions for ${title}"
               aria-haspopup="menu"
-              @click=${openActions}
+              @click=${whileBusy(openActions)}
             ></button>`
     }
   </div>`;

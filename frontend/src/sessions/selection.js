@@ -1,9 +1,6 @@
-// Choosing several sessions, and the bar that acts on them.
+// Choosing several sessions.
 
-import { html } from "lit-html";
 import { local, redraw, state } from "../store.js";
-import { button } from "../ui/button.js";
-import { moveToProject, remove, setArchived } from "./actions.js";
 
 /**
  * It ends when the list changes, so that an action never reaches a row that is out of sight.
@@ -40,24 +37,3 @@ export function selectionIn(sessions) {
 }
 
 /** @typedef {ReturnType<typeof selectionIn>} Selection */
-
-/** @param {Selection} selection */
-export function selectionBar({ chosen, end }) {
-  const sessions = chosen();
-  const ids = sessions.map(({ id }) => id);
-  const { archived } = state.filter;
-  /** @type {(label: string, icon: string, onClick: (trigger: HTMLElement) => unknown) => View} */
-  const action = (label, icon, onClick) =>
-    button({ label, icon, onClick, iconOnly: true, small: true, disabled: !ids.length });
-  return html`<div class="list-bar selecting" role="toolbar" aria-label="Selected sessions">
-    <span class="grow truncate" role="status">${ids.length} selected</span>
-    ${action("Move selected", "layers", (trigger) => moveToProject(trigger, sessions, end))}
-    ${action(
-      archived ? "Unarchive selected" : "Archive selected",
-      archived ? "archive-restore" : "archive",
-      () => setArchived(ids, !archived).then(end),
-    )}
-    ${action("Delete selected", "trash", () => remove(ids).then(end))}
-    ${button({ label: "Stop selecting", icon: "x", iconOnly: true, small: true, onClick: end })}
-  </div>`;
-}

@@ -1,14 +1,18 @@
 import { html, nothing } from "lit-html";
-import { profileSwitcher } from "../profiles/switcher.js";
+import { repeat } from "lit-html/directives/repeat.js";
 import { state, update } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
-import { heading } from "../ui/layout.js";
 import { lazy } from "../ui/lazy.js";
-import { overlayStack } from "../ui/overlay.js";
 import { toastStack } from "../ui/toast.js";
 import { currentPage } from "./pages.js";
-import { inboxButton, newSessionButton, searchButton, sidebar } from "./sidebar.js";
+import {
+  inboxButton,
+  newSessionButton,
+  profileSwitcher,
+  searchButton,
+  sidebar,
+} from "./sidebar.js";
 
 const entrance = lazy(() => import("./entrance.js"));
 
@@ -51,13 +55,20 @@ function phaseView() {
   return state.phase === "ready" ? shell() : entrance(({ view }) => view());
 }
 
+const overlayStack = () =>
+  repeat(
+    state.overlays,
+    (overlay) => overlay,
+    ({ view }) => view(),
+  );
+
 export function appView() {
-  heading.text = "";
+  state.heading = "";
   return [phaseView(), state.phase === "ready" ? overlayStack() : nothing, toastStack()];
 }
 
 export function tabTitle() {
   if (state.phase !== "ready") return "Hatstand";
-  const title = [heading.text, state.profile, "Hatstand"].filter(Boolean).join(" · ");
+  const title = [state.heading, state.profile, "Hatstand"].filter(Boolean).join(" · ");
   return state.inboxCount ? `(${state.inboxCount}) ${title}` : title;
 }

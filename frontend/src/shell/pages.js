@@ -2,15 +2,12 @@
 
 import { keyed } from "lit-html/directives/keyed.js";
 import { newSessionPage, sessionPage } from "../chat/new-session.js";
-import { pathTo } from "../router.js";
-import { button } from "../ui/button.js";
-import { page } from "../ui/layout.js";
 import { lazy } from "../ui/lazy.js";
-import { emptyState } from "../ui/states.js";
 
 /** @type {(folder: string) => (view: (module: {view: (route: Route) => View}) => View) => View} */
 const feature = (folder) => lazy(() => import(`../${folder}/page.js`));
 
+const notFound = lazy(() => import("./not-found.js"));
 const settings = feature("settings");
 const PAGES = new Map([
   ["s", sessionPage],
@@ -27,21 +24,11 @@ const PAGES = new Map([
   ["new-profile", settings],
 ]);
 
-const notFound = () =>
-  page(
-    { title: "Not found" },
-    emptyState({
-      icon: "circle-question-mark",
-      text: "There is no page at this address.",
-      action: button({ label: "Start a session", href: pathTo() }),
-    }),
-  );
-
 /** @param {Route} route */
 function routedView(route) {
   if (!route.section) return newSessionPage();
-  const withModule = PAGES.get(route.section);
-  return withModule ? withModule((module) => module.view(route)) : notFound();
+  const withModule = PAGES.get(route.section) ?? notFound;
+  return withModule((module) => module.view(route));
 }
 
 /**

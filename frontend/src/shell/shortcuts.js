@@ -1,14 +1,15 @@
-import { openSwitcher } from "../profiles/switcher.js";
+import { focusComposer } from "../chat/composer.js";
 import { navigate, pathTo } from "../router.js";
 import { openNeighbour } from "../sessions/list.js";
 import { state } from "../store.js";
-import { hasOverlay } from "../ui/overlay.js";
+import { deferred, lazy } from "../ui/lazy.js";
 import { attempt } from "../ui/toast.js";
 
-/** @type {Promise<typeof import("../find/palette.js")> | undefined} */
-let paletteCode;
-/** @type {Promise<typeof import("./shortcut-sheet.js")> | undefined} */
-let sheetCode;
+const paletteCode = lazy(() => import("../find/palette.js"));
+const sheetCode = lazy(() => import("./shortcut-sheet.js"));
+const switcherCode = deferred(() => import("../profiles/switcher.js"));
+
+const hasOverlay = () => state.overlays.length > 0;
 
 /** Keys pressed while the palette's code loads go to it, and not to the message box. */
 export async function openPalette() {
@@ -22,27 +23,26 @@ export async function openPalette() {
     if (event.key.length === 1) typed += event.key;
   }
   addEventListener("keydown", hold, { capture: true, signal: typing.signal });
-  // Imported once: Safari resolves a second import of a module that is still waiting for its styles.
-  paletteCode ??= import("../find/palette.js");
-  const palette = await paletteCode.finally(() => typing.abort());
+  const palette = await paletteCode.load().finally(() => typing.abort());
   if (!hasOverlay()) palette.openPalette(typed);
 }
 
 export async function openShortcutSheet() {
-  const sheet = await (sheetCode ??= import("./shortcut-sheet.js"));
+  const sheet = await sheetCode.load();
   if (!hasOverlay()) sheet.openSheet();
 }
-
-const focusComposer = () => document.getElementById("composer")?.focus();
 
 export async function startSession() {
   await navigate(pathTo());
   focusComposer();
 }
 
+/** @param {HTMLElement} anchor */
+export const openSwitcher = async (anchor) => (await switcherCode.load()).openSwitcher(anchor);
+
 function switchByKeyboard() {
   const trigger = document.querySelector(".profile-switcher");
-  if (trigger instanceof HTMLElement) openSwitcher(trigger);
+  return trigger instanceof HTMLElement && openSwitcher(trigger);
 }
 
 /** "Command" is Ctrl or ⌘. Each takes a modifier, so that none fires while someone is typing. */

@@ -1,13 +1,14 @@
 import { html, nothing } from "lit-html";
-import { profileSwitcher } from "../profiles/switcher.js";
-import { navigate, pathTo } from "../router.js";
+import { profileAvatar } from "../profiles/marks.js";
+import { pathTo } from "../router.js";
 import { homeShowsSessions, sessionList } from "../sessions/list.js";
 import { state, update } from "../store.js";
-import { button } from "../ui/button.js";
+import { button, whileBusy } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
-import { menuButton } from "../ui/menu.js";
-import { openPalette, openShortcutSheet, startSession } from "./shortcuts.js";
-import { currentTheme, setTheme, THEMES } from "./theme.js";
+import { deferred } from "../ui/lazy.js";
+import { openPalette, openSwitcher, startSession } from "./shortcuts.js";
+
+const moreMenu = deferred(() => import("./more-menu.js"));
 
 /** Every page that has a place of its own in the sidebar and the palette. */
 export const PLACES = {
@@ -62,25 +63,26 @@ export const newSessionButton = () =>
     onClick: startSession,
   });
 
-const signOut = async () => (await import("./sign-out.js")).signOut();
+export const profileSwitcher = () =>
+  html`<button
+    class="profile-switcher"
+    data-testid="profile-switcher"
+    title="Switch profile"
+    aria-haspopup="dialog"
+    @click=${whileBusy(openSwitcher)}
+  >
+    ${profileAvatar(state.profile)}
+    <span class="truncate">${state.profile}</span>
+    ${icon("chevrons-up-down", "muted")}
+  </button>`;
 
-/** @param {Place} place */
-const menuLink = (place) => ({ ...PLACES[place], run: () => navigate(pathTo(place)) });
-
-/** @returns {import("../ui/menu.js").MenuItems} */
-const moreItems = () => [
-  menuLink("data"),
-  menuLink("devices"),
-  { label: "Keyboard shortcuts", icon: "keyboard", run: openShortcutSheet },
-  "divider",
-  ...THEMES.map(({ name, ...item }) => ({
-    ...item,
-    checked: name === currentTheme(),
-    run: () => setTheme(name),
-  })),
-  "divider",
-  { label: "Sign out", icon: "log-out", run: signOut },
-];
+const moreButton = () =>
+  button({
+    label: "More",
+    icon: "ellipsis",
+    iconOnly: true,
+    onClick: async (trigger) => (await moreMenu.load()).openMoreMenu(trigger),
+  });
 
 function closeSidebar() {
   if (!state.sidebarOpen) return;
@@ -110,7 +112,7 @@ export const sidebar = () =>
         ${/** @type {Place[]} */ (["inbox", "board", "schedules", "memory", "skills", "usage"]).map(navLink)}
       </nav>
       ${homeShowsSessions() ? html`<span class="grow"></span>` : sessionList()}
-      <div class="sidebar-bottom">${navLink("settings")}${menuButton("More", moreItems)}</div>
+      <div class="sidebar-bottom">${navLink("settings")}${moreButton()}</div>
     </aside>
     ${
       state.phone && state.sidebarOpen

@@ -1,6 +1,5 @@
 import { html, svg } from "lit-html";
-import logoNames from "vendor/logos/names.js";
-import shapes from "vendor/lucide/icons.js";
+import pictures from "vendor/pictures.js";
 
 /** @type {Record<string, string>} */
 const LOGO_ALIASES = {
@@ -16,7 +15,7 @@ const LOGO_ALIASES = {
 
 // A template for each icon, made once: lit-html then clones it rather than parsing it at every use.
 const drawings = new Map(
-  Object.entries(shapes).map(([name, shape]) => [
+  Object.entries(pictures.icons).map(([name, shape]) => [
     name,
     svg(Object.assign([shape], { raw: [shape] })),
   ]),
@@ -36,7 +35,7 @@ export function icon(name, className = "") {
 export const spinner = () => icon("loader-circle", "spin");
 
 /** @param {string | null | undefined} name */
-export const hasLogo = (name) => logoNames.includes(LOGO_ALIASES[name ?? ""] ?? name);
+export const hasLogo = (name) => pictures.logos.includes(LOGO_ALIASES[name ?? ""] ?? name);
 
 /**
  * The mark of a provider or an agent, in the colour of the text; a neutral one if there is none.

@@ -1,8 +1,6 @@
 import { html, nothing } from "lit-html";
+import { state } from "../store.js";
 import { button } from "./button.js";
-
-/** The heading of the page on show, which the tab's title repeats. */
-export const heading = { text: "" };
 
 /**
  * A page: a header that stays, and a body that scrolls.
@@ -16,7 +14,7 @@ export const heading = { text: "" };
  * @param {View} body
  */
 export function page({ title, back, beside, actions, tabs, width = "narrow" }, body) {
-  heading.text = title;
+  state.heading = title;
   return html`<div class="page">
     <div class="page-header">
       ${back && button({ label: "Back", icon: "arrow-left", iconOnly: true, href: back })}

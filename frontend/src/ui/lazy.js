@@ -1,25 +1,34 @@
+// Code that the first paint does without. Each module in it costs a first visit a request.
+
 import { NOT_LOADED } from "../api.js";
 import { observed } from "../store.js";
 import { errorState, loadingState } from "./states.js";
 
+/** @type {(value?: unknown) => void} */
+export let loadDeferred;
+const isDrawn = new Promise((resolve) => (loadDeferred = resolve));
+
 /**
- * A module that is fetched when a view first needs it, or on `preload`.
+ * A module that is fetched when a view first needs it, on `preload`, or when an action awaits
+ * `load`. It is imported once: Safari resolves a second import while styles are still awaited.
  * @template Module
- * @param {() => Promise<Module>} load
+ * @param {() => Promise<Module>} importIt
  */
-export function lazy(load) {
+export function lazy(importIt) {
   const status = observed({ module: /** @type {Module | null} */ (null), failed: false });
-  /** @type {Promise<unknown> | undefined} */
+  /** @type {Promise<Module> | undefined} */
   let loading;
 
-  const preload = () =>
-    (loading ??= load().then(
+  const load = () =>
+    (loading ??= importIt().then(
       (module) => (status.module = module),
       (error) => {
         console.error(error);
         status.failed = true;
+        throw error;
       },
     ));
+  const preload = () => load().catch(() => {});
 
   /** @type {(view: (module: Module) => View) => View} */
   function withModule(view) {
@@ -29,5 +38,16 @@ export function lazy(load) {
     return status.failed ? errorState(NOT_LOADED, () => location.reload()) : loadingState();
   }
 
-  return Object.assign(withModule, { preload });
+  return Object.assign(withModule, { load, preload });
+}
+
+/**
+ * A lazy module that is fetched as soon as the page is drawn, so that no click waits for it.
+ * @template Module
+ * @param {() => Promise<Module>} importIt
+ */
+export function deferred(importIt) {
+  const module = lazy(importIt);
+  isDrawn.then(module.preload);
+  return module;
 }

@@ -2,8 +2,7 @@
 
 import { html } from "lit-html";
 import { ref } from "lit-html/directives/ref.js";
-import { repeat } from "lit-html/directives/repeat.js";
-import { redraw, state } from "../store.js";
+import { state, update } from "../store.js";
 import { button } from "./button.js";
 
 const MARGIN = 8;
@@ -19,11 +18,6 @@ const MARGIN = 8;
  * @property {() => boolean} [holdsOpen] True while a click outside must not close it.
  */
 
-/** @typedef {OverlayOptions & {close: Close, mount: (element?: Element) => void}} Overlay */
-
-/** @type {Overlay[]} */
-let overlays = [];
-
 /**
  * @param {OverlayOptions} options
  * @returns {Promise<any>} What was given to `close`; undefined if it was dismissed.
@@ -34,35 +28,36 @@ export function openOverlay(options) {
     let dialog;
     const { anchor } = options;
     const resized = new ResizeObserver(() => dialog && anchor && place(dialog, anchor));
-    /** @type {Overlay} */
-    const overlay = {
-      ...options,
-      mount(element) {
-        if (!(element instanceof HTMLDialogElement)) return;
-        dialog = element;
-        queueMicrotask(() => {
-          if (!overlays.includes(overlay)) return;
-          element.showModal();
-          if (!anchor) return;
-          anchor.ariaExpanded = "true";
-          place(element, anchor);
-          resized.observe(element);
-          resized.observe(document.body);
-        });
-      },
-      close(result) {
-        if (!overlays.includes(overlay)) return;
-        overlays = overlays.filter((other) => other !== overlay);
-        resized.disconnect();
-        dialog?.close();
-        if (anchor) anchor.ariaExpanded = null;
-        anchor?.focus();
-        redraw();
-        resolve(result instanceof Event ? undefined : result);
-      },
-    };
-    overlays = [...overlays, overlay];
-    redraw();
+    const overlay = { view: () => overlayView(options, mount, close), close };
+    const isOpen = () => state.overlays.includes(overlay);
+
+    /** @param {Element} [element] */
+    function mount(element) {
+      if (!(element instanceof HTMLDialogElement)) return;
+      dialog = element;
+      queueMicrotask(() => {
+        if (!isOpen()) return;
+        element.showModal();
+        if (!anchor) return;
+        anchor.ariaExpanded = "true";
+        place(element, anchor);
+        resized.observe(element);
+        resized.observe(document.body);
+      });
+    }
+
+    /** @param {any} [result] */
+    function close(result) {
+      if (!isOpen()) return;
+      update({ overlays: state.overlays.filter((other) => other !== overlay) });
+      resized.disconnect();
+      dialog?.close();
+      if (anchor) anchor.ariaExpanded = null;
+      anchor?.focus();
+      resolve(result instanceof Event ? undefined : result);
+    }
+
+    update({ overlays: [...state.overlays, overlay] });
   });
 }
 
@@ -73,10 +68,6 @@ export function openOverlay(options) {
  */
 export const openPopover = (anchor, { wide, ...options }) =>
   openOverlay({ ...options, anchor, kind: wide ? "popover wide" : "popover" });
-
-export const closeOverlays = () => overlays.toReversed().forEach((overlay) => overlay.close());
-
-export const hasOverlay = () => overlays.length > 0;
 
 /**
  * On the side of the anchor that has more room, and never past the edge of the window.
@@ -98,8 +89,8 @@ function place(popover, anchor) {
   });
 }
 
-/** @param {Overlay} overlay */
-function overlayView({ title, kind, view, close, mount, holdsOpen }) {
+/** @type {(options: OverlayOptions, mount: (element?: Element) => void, close: Close) => View} */
+function overlayView({ title, kind, view, holdsOpen }, mount, close) {
   // A press, not a click: selecting text and letting go outside must not close it.
   const pressBackdrop = (/** @type {MouseEvent} */ event) => {
     if (event.target !== event.currentTarget || holdsOpen?.()) return;
@@ -126,5 +117,3 @@ function overlayView({ title, kind, view, close, mount, holdsOpen }) {
     </div>
   </dialog>`;
 }
-
-export const overlayStack = () => repeat(overlays, (overlay) => overlay, overlayView);

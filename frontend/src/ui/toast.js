@@ -1,5 +1,4 @@
 import { html, nothing } from "lit-html";
-import { ref } from "lit-html/directives/ref.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { messageOf } from "../api.js";
 import { redraw } from "../store.js";
@@ -20,6 +19,7 @@ export function toast(text, options = {}) {
   toasts = [...toasts.filter((other) => other.text !== text || other.action), added].slice(-3);
   setTimeout(() => dismiss(added), options.action || options.failed ? 10_000 : 2500);
   redraw();
+  queueMicrotask(raise);
 }
 
 /** @param {unknown} error */
@@ -43,15 +43,11 @@ function dismiss(gone) {
   redraw();
 }
 
-/**
- * Shown again with each new toast, which lifts the stack above any open dialog.
- * @param {Element} [added]
- */
-function raise(added) {
-  queueMicrotask(() => {
-    added?.parentElement?.togglePopover(false);
-    added?.parentElement?.togglePopover(true);
-  });
+/** Shown again with each new toast, which lifts the stack above any open dialog. */
+function raise() {
+  const stack = document.getElementById("toasts");
+  stack?.togglePopover(false);
+  stack?.togglePopover(true);
 }
 
 /** @param {Toast} shown */
@@ -61,7 +57,7 @@ function toastView(shown) {
     dismiss(shown);
     if (action) attempt(action.run);
   };
-  return html`<div class="toast" role=${failed ? "alert" : "status"} ${ref(raise)}>
+  return html`<div class="toast" role=${failed ? "alert" : "status"}>
     ${failed ? icon("circle-alert", "danger-text") : nothing}
     <span class="grow">${text}</span>
     ${action && html`<button class="button small" @click=${act}>${action.label}</button>`}
@@ -76,4 +72,6 @@ function toastView(shown) {
 }
 
 export const toastStack = () =>
-  html`<div class="toasts" popover="manual">${repeat(toasts, (shown) => shown, toastView)}</div>`;
+  html`<div id="toasts" class="toasts" popover="manual">
+    ${repeat(toasts, (shown) => shown, toastView)}
+  </div>`;

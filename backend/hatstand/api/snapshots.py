@@ -1,0 +1,115 @@
+"""What the page is told of profiles: a summary of each, and all that it shows of one."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hatstand.api.context import services
+from hatstand.profiles import overview, workspaces
+from hatstand.profiles.overview import KeyStatus
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.workspaces import ListedWorkspace
+from hatstand.runtimes.protocol import AgentInfo, ModelOption
+from hatstand.runtimes.registry import Runtimes
+from hatstand.sessions import projects
+from hatstand.sessions import store as sessions
+from hatstand.sessions.projects import Project
+from hatstand.sessions.records import Session
+from hatstand.sessions.store import SessionPage
+
+
+@dataclass(frozen=True)
+class ProfileSummary:
+    name: str
+    default_model: str | None
+    default_provider: str | None
+    default_workspace: str
+    ready: bool
+    problem: str | None
+    problem_field: str | None
+    enabled: bool
+    key: KeyStatus
+    hue: int
+    logo: str
+    agent: AgentInfo
+    version: str
+
+
+@dataclass
+class Switch:
+    profiles: list[ProfileSummary]
+    active: str
+    profile: ProfileSummary
+    default_model: str | None
+    default_workspace: str
+    models: list[ModelOption]
+    workspaces: list[ListedWorkspace]
+    last_workspace: str | None
+    sessions: list[Session]
+    next_cursor: str | None
+    all_sessions: SessionPage
+    projects: list[Project]
+    inbox_count: int
+    event_cursor: int
+
+
+def summary(profile: Profile) -> ProfileSummary:
+    return summaries([profile])[0]
+
+
+def summaries(profiles: Iterable[Profile]) -> list[ProfileSummary]:
+    """Beside its settings, only its folder and an external agent can change a summary."""
+    runtimes = services().runtimes
+    return [
+        _summarise(runtimes, each)
+        if each.runtime.type != "builtin" or workspaces.workspace_problem(each)
+        else _summarise_once(runtimes, each)
+        for each in profiles
+    ]
+
+
+def _summarise(runtimes: Runtimes, profile: Profile) -> ProfileSummary:
+    runtime, problem = runtimes.of(profile), runtimes.problem(profile)
+    agent, (provider, key) = runtime.describe(profile), overview.provider_and_key(profile)
+    return ProfileSummary(
+        name=profile.name,
+        default_model=profile.default_model,
+        default_provider=provider,
+        default_workspace=profile.workspace.workspace,
+        ready=problem is None,
+        problem=profile.mask(problem.message) if problem else None,
+        problem_field=problem.field if problem else None,
+        enabled=profile.enabled,
+        key=key,
+        hue=profile.hue,
+        logo=provider if provider and runtime is runtimes.builtin else agent.logo,
+        agent=agent,
+        version=profile.version,
+    )
+
+
+_summarise_once = functools.lru_cache(1024)(_summarise)  # Every switch lists every profile.
+
+
+def snapshot(name: str) -> Switch:
+    event_cursor, store, db = services().bus.cursor, services().profiles, services().db.read()
+    profile = store.get(name)
+    store.follow(profile, "profiles", workspaces.unordered)
+    profiles = {each.name: each for each in summaries(store.list())}
+    folders, own = workspaces.list_workspaces(profile), sessions.page(db, profile.name)
+    return Switch(
+        profiles=list(profiles.values()),
+        active=profile.name,
+        profile=profiles.get(profile.name) or summary(profile),
+        default_model=profile.default_model,
+        default_workspace=profile.workspace.workspace,
+        models=services().runtimes.of(profile).models(profile),
+        workspaces=folders.workspaces,
+        last_workspace=folders.last,
+        sessions=own.sessions,
+        next_cursor=own.next_cursor,
+        all_sessions=sessions.page(db),
+        projects=projects.visible(db, profile.name),
+        inbox_count=services().inbox.count(),
+        event_cursor=event_cursor,
+    )
