@@ -17,11 +17,17 @@ window.longTasks = [];
 new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
   .observe({type: "longtask"});
 window.painted = (isThere) => new Promise((resolve) => {
-  const check = () => isThere() ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
-  requestAnimationFrame(check);
+  const changes = new MutationObserver(check);  // Asking on every frame would itself load the cores.
+  function check() {
+    if (!isThere()) return;
+    changes.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  }
+  changes.observe(document, {childList: true, subtree: true});
+  check();
 });
 const awaited = {s: "message", board: "task-card"}[location.pathname.split("/")[3]] ?? "session-row";
-window.firstShown = painted(() => document.querySelector(`[data-testid=${awaited}]`));
+window.firstShown = painted(() => document.querySelector(`[data-testid=${awaited}], body > pre`));
 """
 TRANSFERRED = """
 return [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
@@ -94,24 +100,37 @@ def run(server):
 @contextmanager
 def browser():
     with start_chromium() as driver:
-        driver.set_script_timeout(600)
+        driver.set_script_timeout(120)
         tab = Tab(driver, "desktop")
         tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
         yield tab
 
 
-def load(tab, api, path=""):
+def load(tab, api, path="", cached=True):
+    return time_to_show(tab, f"{api.server.url}/p/{api.name}{path}", cached)
+
+
+def time_to_show(tab, address, cached=True):
+    time.sleep(0.3)  # The page before finishes loading, and is then put away, untimed.
     tab.driver.get("about:blank")
-    tab.open(api, path)
+    if not cached:
+        tab.devtools("Network.clearBrowserCache")
+    time.sleep(0.3)
+    tab.driver.get(address)
     return tab.driver.execute_async_script("firstShown.then(arguments[0])")
 
 
 def loading(tab, api):
-    def first_visit():
-        tab.devtools("Network.clearBrowserCache")
-        return load(tab, api)
-
-    timed_row("Page load to usable sidebar, first visit", best_median(first_visit, 5))
+    styles = tab.open(api).run("return document.styleSheets[1].href")
+    small_file = styles.replace("styles.css", "styles/devices.css")
+    timed_row(
+        "Page load of a few lines of text (the floor)",
+        best_median(lambda: time_to_show(tab, small_file), 9),
+    )
+    timed_row(
+        "Page load to usable sidebar, first visit",
+        best_median(lambda: load(tab, api, cached=False), 9),
+    )
     time.sleep(2)  # Counts what the page fetches when idle, too.
     row(
         "On the wire, first visit", f"{sum(size for _, size in tab.run(TRANSFERRED)) / 1000:.0f} kB"

@@ -40,7 +40,7 @@ def document(profile: str | None = None, rest: str = "") -> Response:
         rest.partition("/")[0],
         hue=first.profile.hue if first else DEFAULT_HUE,
         nonce=nonce,
-        snapshot=current_app.json.dumps(first).replace("<", r"\u003c"),  # So no text ends its script.
+        snapshot=current_app.json.dumps(first).replace("<", r"\u003c"),  # No text can end its tag.
     )
     return Response(html, headers={"Content-Security-Policy": POLICY.format(nonce=nonce)})
 
