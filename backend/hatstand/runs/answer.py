@@ -5,7 +5,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, cast
+from typing import Any, ClassVar, Literal, cast
 
 from hatstand.events.bus import EventBus
 from hatstand.profiles.profile import Profile
@@ -16,6 +16,8 @@ from hatstand.sessions.records import Message, MessageStatus, Session
 from hatstand.storage.database import Connection, Database
 
 BATCH_SECONDS = 0.04
+# With many answers at once their batches grow, or sending them would leave no time for requests.
+BATCHES_PER_SECOND = 300
 SAVE_SECONDS = 0.5
 MANY_PARTS = 20
 OPEN_CALL = ("running", "waiting")
@@ -39,6 +41,8 @@ def close_message(message: Message, status: MessageStatus, error: str | None) ->
 class Answer:
     """Used on the agents' loop. `message` is replaced, never changed, so any thread may read it."""
 
+    _gathering: ClassVar[set["Answer"]] = set()  # Those with a batch on its way.
+
     def __init__(
         self, db: Database, bus: EventBus, session: Session, profile: Profile, message: Message
     ) -> None:
@@ -61,11 +65,13 @@ class Answer:
             self.begin(self.message.model)
         self._pending.append(delta)
         if self._send_timer is None:
-            wait = self._sent_at + BATCH_SECONDS - time.monotonic()
+            pause = max(BATCH_SECONDS, len(self._gathering) / BATCHES_PER_SECOND)
+            wait = self._sent_at + pause - time.monotonic()
             if wait <= 0:
                 self._send(hold_back=True)
             else:
                 self._send_timer = asyncio.get_running_loop().call_later(wait, self._send, True)
+                self._gathering.add(self)
 
     def flush(self) -> None:
         self._send(hold_back=False)
@@ -141,6 +147,7 @@ class Answer:
         if self._send_timer:
             self._send_timer.cancel()
             self._send_timer = None
+            self._gathering.discard(self)
         text = "".join(self._pending)
         cut = settled_length(text, self._profile.secrets) if hold_back else len(text)
         self._pending = [text[cut:]] if text[cut:] else []
