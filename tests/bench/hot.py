@@ -44,9 +44,18 @@ def run(server):
     first_token = measure.best_median(lambda: to_first_token(api, api.new_session(title="t")), 20)
     timed_row("Send to first token", first_token, floor)
     turns_at_once(server)
-    first_token = measure.best_median(lambda: to_first_token(api, manifest["long_id"]), 5)
-    timed_row("Send to first token, 2,000 messages before it", first_token, floor)
+    after_history(api, manifest["long_id"], floor)
     timed_row("Restart to first reply", measure.best_median(lambda: restart(server), 3))
+
+
+def after_history(api, session, floor):
+    def first_token():
+        return measure.best_median(lambda: to_first_token(api, session), 5)
+
+    timed_row("Send to first token, 2,000 messages all sent", first_token(), floor)
+    api.patch(f"/profiles/{api.get(f'/sessions/{session}')['profile']}", context_length=16_000)
+    api.ask(session, "[say=Summarised]")
+    timed_row("The same, summarised for a window of 16,000 tokens", first_token(), floor)
 
 
 def to_first_token(api, session):

@@ -16,6 +16,9 @@ WATCH = """
 window.longTasks = [];
 new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
   .observe({type: "longtask"});
+window.slowKeys = [];  // From a key to the paint that shows it, in steps of 8 ms.
+new PerformanceObserver((list) => slowKeys.push(...list.getEntriesByName("keydown").map((key) => key.duration)))
+  .observe({type: "event", durationThreshold: 16});
 window.painted = (isThere) => new Promise((resolve) => {
   const changes = new MutationObserver(check);  // Asking on every frame would itself load the cores.
   function check() {
@@ -43,10 +46,10 @@ option.click();
 painted(() => rows() && rows() !== before).then((time) => done(time - began));
 """
 OPEN = """
-const [link, done] = arguments;
+const [address, awaited, done] = arguments;
 const began = performance.now();
-link.click();
-painted(() => document.querySelector("[data-testid=message]")).then((time) => done(time - began));
+document.body.appendChild(Object.assign(document.createElement("a"), {href: address})).click();
+painted(() => document.querySelector(awaited)).then((time) => done(time - began));
 """
 SCROLL = """
 const [selector, step, done] = arguments;
@@ -101,9 +104,12 @@ def run(server):
 def browser():
     with start_chromium() as driver:
         driver.set_script_timeout(120)
-        tab = Tab(driver, "desktop")
-        tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
-        yield tab
+        yield watched(Tab(driver, "desktop"))
+
+
+def watched(tab):
+    tab.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH)
+    return tab
 
 
 def load(tab, api, path="", cached=True):
@@ -138,12 +144,33 @@ def loading(tab, api):
     timed_row("Page load to usable sidebar, later visits", best_median(lambda: load(tab, api), 9))
     fetched = [name for name, _ in tab.run(TRANSFERRED) if name.endswith((".js", ".css"))]
     row("Scripts and styles fetched on a later visit", len(fetched))
+    for what, address in (("The floor", small_file), ("A later visit", tab.driver.current_url)):
+        timed_row(f"{what}, in a new tab", best_median(lambda a=address: in_new_tab(tab, a), 3))
+
+
+def in_new_tab(tab, address):
+    """It has a new process, which has yet to load fonts and the locale's data."""
+    other = watched(tab.another())
+    took = time_to_show(other, address)
+    other.driver.close()
+    tab.bring_forward()
+    return took
 
 
 def opening(tab, api):
     load(tab, api)
     time.sleep(1)
-    return tab.driver.execute_async_script(OPEN, tab.find(f"{ROW} a"))
+    return tab.driver.execute_async_script(
+        OPEN, tab.find(f"{ROW} a").get_dom_attribute("href"), MESSAGE
+    )
+
+
+def panel(tab, name):
+    start = "/".join(tab.path.split("/")[:3])
+    tab.driver.execute_async_script(OPEN, start, ".welcome")
+    time.sleep(0.2)
+    loaded = "main:has(.page):not(:has(.placeholders))"
+    return tab.driver.execute_async_script(OPEN, f"{start}/{name}", loaded)
 
 
 def switching(tab, names):
@@ -181,6 +208,10 @@ def streaming(tab, api, what, answer):
         time.sleep(0.5)
     time.sleep(1)
     long_tasks(tab, f"typing under a 20,000-token answer: {what}")
+    row(
+        "The slowest key of that typing, to its paint",
+        f"{max(tab.run('return slowKeys'), default=16)} ms",
+    )
 
 
 def scrolling(tab, what, selector, step):

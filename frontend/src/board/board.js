@@ -9,6 +9,7 @@ import { profileNamed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { page } from "../ui/layout.js";
+import { lazy } from "../ui/lazy.js";
 import { menuButton } from "../ui/menu.js";
 import { openPicker, optionButton } from "../ui/picker.js";
 import { badge, errorState, loadingState, notice } from "../ui/states.js";
@@ -23,11 +24,11 @@ import { completes, isGate, pinnedProfile, startStep } from "./steps.js";
 
 /** @import { LiveBoard } from "./live-board.js" */
 
-export const newTaskDialog = () => import("./new-task.js");
+export const newTaskDialog = lazy(() => import("./new-task.js"));
 
 /** @param {Workflow} workflow */
 const openNewTask = (workflow) =>
-  attempt(async () => (await newTaskDialog()).openNewTask(workflow));
+  attempt(async () => (await newTaskDialog.load()).openNewTask(workflow));
 
 export const workflowList = () => remote("/workflows?limit=500", { on: ["workflows"] });
 

@@ -32,7 +32,7 @@ export function view(route) {
   if (second === "archive") return archive(({ archivePage }) => archivePage(first));
   local(`visit ${first}`, () => {
     localStorage.setItem(lastKey(), first);
-    setTimeout(() => Promise.allSettled([taskView.preload(), newTaskDialog()]), 500);
+    setTimeout(() => [taskView, newTaskDialog].forEach(({ preload }) => preload()), 500);
     return {};
   });
   const { error } = liveBoard(first);
