@@ -47,6 +47,11 @@ def test_the_document_brings_its_sessions_as_text_and_only_to_a_signed_in_browse
         assert stranger.headers["Cache-Control"] == "no-store"
 
 
+def test_the_first_paint_waits_for_few_modules(work):
+    page = requests.get(f"{work.server.url}/p/{work.name}", timeout=30).text
+    assert 0 < page.count("modulepreload") <= 36, "Load what a click opens with `deferred`."
+
+
 def test_the_page_can_be_installed(desktop, work):
     desktop.open(work)
     manifest = desktop.devtools("Page.getAppManifest")
