@@ -4,12 +4,15 @@ import { api, coalesced, query } from "../api.js";
 import { followFrom, on } from "../events.js";
 import { cachedSession } from "../sessions/lists.js";
 import { local, redraw } from "../store.js";
-import { merged, withDelta, withMessage } from "./message-list.js";
+import { merged, textOf, withDelta, withMessage } from "./message-list.js";
 
 // A page is drawn in one task, so pages are small.
 const FIRST_PAGE = 16;
 const LATER_PAGES = 6;
 const PAGES_KEPT = 20;
+const FRAME_MS = 16;
+const CHARACTERS_PER_MS = 200;
+const LONGEST_REST_MS = 100;
 
 /** @typedef {{messages: Message[], next_cursor: string | null, newer_cursor: string | null}} Page */
 
@@ -28,7 +31,7 @@ export class Transcript {
   /** Events up to this one are already in what was fetched. */
   fetchedAt = Infinity;
   extending = false;
-  frame = 0;
+  drawing = false;
 
   /**
    * @param {string} id
@@ -69,10 +72,21 @@ export class Transcript {
     const handle = (data, cursor) => {
       if ((data.session_id ?? data.id) !== this.id || cursor <= this.fetchedAt) return;
       apply(data);
-      cancelAnimationFrame(this.frame);
-      this.frame = requestAnimationFrame(redraw);
+      this.drawSoon();
     };
     on(name, handle, this.signal);
+  }
+
+  /** A frame costs more the longer the answer is, so a long one is drawn less often. */
+  async drawSoon() {
+    if (this.drawing) return;
+    this.drawing = true;
+    const last = this.messages?.findLast(({ status }) => status === "streaming");
+    const rest = Math.min(LONGEST_REST_MS, (last ? textOf(last).length : 0) / CHARACTERS_PER_MS);
+    if (rest > FRAME_MS) await new Promise((resolve) => setTimeout(resolve, rest));
+    await new Promise(requestAnimationFrame);
+    this.drawing = false;
+    redraw();
   }
 
   /** @param {Record<string, string | number | null>} where */
