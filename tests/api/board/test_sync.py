@@ -64,6 +64,16 @@ def test_y13_an_invalid_file_keeps_its_workflows_while_others_sync(source):
     assert source.workflows()["One"] == before
 
 
+def test_empty_identical_and_oversized_files_are_each_read_as_they_are(source):
+    same, folder = file("Same", "Tödo"), ".hatstand/workflows"
+    files = {"a.json": same, "b.json": same, "empty.yaml": "", "huge.yaml": "#" * (2**20 + 1)}
+    empty, huge = source.sync({f"{folder}/{name}": files[name] for name in files})["warnings"]
+    assert "empty.yaml was not synced" in empty and "larger than 1 MiB" in huge
+    listed = source.client.get("/workflows")["workflows"]
+    names = [each["name"] for each in listed if each["source_id"] == source.id]
+    assert sorted(names) == ["One", "Same", "Same", "Two"]
+
+
 def test_y14_an_unreadable_source_changes_nothing_and_says_why(source, repository, tmp_path):
     before = source.workflows()
     repository.path.rename(tmp_path / "moved")

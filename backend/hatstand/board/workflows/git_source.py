@@ -4,6 +4,7 @@ The branch is fetched into a repository that only Hatstand writes. Unlike git in
 this needs the network and the person's own credentials, so it has a runner of its own.
 """
 
+import io
 import os
 import re
 import signal
@@ -77,10 +78,8 @@ class Mirror:
                 found[path] = about.split()[2:]
         if len(found) > MOST_FILES:
             raise Conflict(f"{folder} holds over {MOST_FILES} workflow files.")
-        return {
-            path: self._git("cat-file", "blob", blob) if int(size) <= MOST_BYTES else None
-            for path, (blob, size) in found.items()
-        }
+        contents = self._read({blob for blob, size in found.values() if int(size) <= MOST_BYTES})
+        return {path: contents.get(blob) for path, (blob, _) in found.items()}
 
     def interrupt(self) -> None:
         """End git with its helpers, which would otherwise wait on a silent server for good."""
@@ -88,18 +87,26 @@ class Mirror:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-    def _git(self, *arguments: str) -> bytes:
+    def _read(self, blobs: set[str]) -> dict[str, bytes]:
+        """Git sends each as a line with its size, its bytes, and a line end."""
+        asked = "".join(f"{blob}\n" for blob in blobs).encode()
+        sent, contents = io.BytesIO(self._git("cat-file", "--batch=%(objectsize)", stdin=asked)), {}
+        for blob in blobs:
+            contents[blob] = sent.read(int(sent.readline()) + 1)[:-1]
+        return contents
+
+    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         with subprocess.Popen(
             ["git", *arguments],
             cwd=self.folder,
             env=self._environment,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,  # Without a terminal, ssh cannot stop to ask.
         ) as self._process:
             try:
-                output, errors = self._process.communicate(timeout=TIMEOUT_SECONDS)
+                output, errors = self._process.communicate(stdin, TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
                 self.interrupt()
                 raise Conflict(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds.") from None
