@@ -95,6 +95,16 @@ def test_changes_cover_every_kind_and_odd_names(tmp_path):
     assert diffs.file_diff(tmp_path, odd).diff.endswith(" 1\n+2\n")
 
 
+def test_changes_show_before_the_first_commit(tmp_path):
+    git(write_tree(tmp_path, {"staged": "1\n", "loose": "2\n"}), "init")
+    git(tmp_path, "add", "staged")
+    assert [(each.path, each.status) for each in diffs.changes(tmp_path).files] == [
+        ("loose", "untracked"),
+        ("staged", "added"),
+    ]
+    assert diffs.file_diff(tmp_path, "staged").diff.endswith("+1\n")
+
+
 texts = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "d", "\f", "é\n"]), max_size=25)
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO, Literal
 from hatstand.errors import Forbidden
 from hatstand.workspace import diffs, files
 from hatstand.workspace.boundary import Boundary
-from hatstand.workspace.git import find_checkout, try_git
+from hatstand.workspace.git import find_checkout, meanwhile, try_git
 
 PREVIEW_BYTES = 256 * 2**10
 # Formats that cannot carry a script. SVG can, so it is shown as its source.
@@ -119,9 +119,9 @@ def changes(boundary: Boundary) -> WorkspaceChanges:
     root = boundary.root
     if find_checkout(root) is None:
         return WorkspaceChanges(False, None, [], 0)
+    branch = meanwhile(try_git, root, "branch", "--show-current")
     found = diffs.changes(root, shown=boundary.allows)
-    branch = try_git(root, "branch", "--show-current").output.strip()
-    return WorkspaceChanges(True, branch or None, found.files, found.total)
+    return WorkspaceChanges(True, branch.result().output.strip() or None, found.files, found.total)
 
 
 def change(boundary: Boundary, path: str, old_path: str | None, mask: Mask) -> diffs.FileDiff:

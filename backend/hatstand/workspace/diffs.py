@@ -9,13 +9,14 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
-from hatstand.workspace.git import git, try_git
+from hatstand.workspace.git import MOST_BYTES, GitResult, git, meanwhile, output_of, try_git
 
 MAX_FILES = 1000
 MAX_DIFF_BYTES = 512 * 2**10
 # difflib is quadratic at worst. Past this many differing lines, all of them count as replaced.
 MAX_MATCHED_LINES = 5000
 CONTEXT_LINES = 3
+DIFF_OPTIONS = ("--relative", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/")
 
 Status = Literal["added", "modified", "deleted", "renamed", "untracked"]
 STATUSES: dict[str, Status] = {"A": "added", "D": "deleted", "R": "renamed"}
@@ -78,11 +79,16 @@ def _range(start: int, end: int) -> str:
 
 
 def changes(
-    folder: Path, base: str | None = None, shown: Callable[[str], bool] = lambda path: True
+    folder: Path,
+    base: str | None = None,
+    shown: Callable[[str], bool] = lambda path: True,
+    within: str = ".",
 ) -> Changes:
     """What differs in `folder` from the commit `base` (HEAD by default), new files included."""
-    listing = git(folder, *_against(folder, base), "--raw", "--numstat", "-z", "--", ".")
-    files = [*_parse(listing), *(Change(path, "untracked") for path in _untracked(folder, base))]
+    untracked = meanwhile(_untracked, folder, base, within)
+    result = _diff(folder, base, "--raw", "--numstat", "-z", "--", within)
+    listing = output_of(result, folder, "diff")
+    files = [*_parse(listing), *(Change(path, "untracked") for path in untracked.result())]
     files = [file for file in files if shown(file.path) and shown(file.old_path or file.path)]
     return Changes(sorted(files[:MAX_FILES], key=lambda file: file.path), len(files))
 
@@ -91,27 +97,28 @@ def file_diff(
     folder: Path, path: str, base: str | None = None, old_path: str | None = None
 ) -> FileDiff:
     """The diff of one of the files that `changes` lists. Any other path gives an empty one."""
-    if path in _untracked(folder, base, path):
-        arguments = ["diff", "--no-index", "--", os.devnull, f"./{path}" if path == "-" else path]
-    else:
-        arguments = [*_against(folder, base), "--", path, *([old_path] if old_path else [])]
-    result = try_git(folder, *arguments, limit=MAX_DIFF_BYTES)
+    untracked = meanwhile(_untracked, folder, base, path)
+    result = _diff(folder, base, "--", *filter(None, (path, old_path)), limit=MAX_DIFF_BYTES)
+    if path in untracked.result():
+        from_nothing = ["--no-index", "--", os.devnull, f"./{path}" if path == "-" else path]
+        result = try_git(folder, "diff", *from_nothing, limit=MAX_DIFF_BYTES)
     return FileDiff(path, result.output, result.cut)
 
 
-def _untracked(folder: Path, base: str | None, *paths: str) -> list[str]:
+def _untracked(folder: Path, base: str | None, within: str) -> list[str]:
     if base and ".." in base:  # A range of commits, in which the folder's own files play no part.
         return []
-    listing = git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", *paths)
+    listing = git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", within)
     return listing.split("\0")[:-1]
 
 
-def _against(folder: Path, base: str | None) -> list[str]:
-    if base is None:
-        head = try_git(folder, "rev-parse", "--verify", "--quiet", "HEAD").output
+def _diff(folder: Path, base: str | None, *arguments: str, limit: int = MOST_BYTES) -> GitResult:
+    result = try_git(folder, "diff", base or "HEAD", *DIFF_OPTIONS, *arguments, limit=limit)
+    if result.code and not base and try_git(folder, "rev-parse", "--verify", "HEAD").code:
         # Before the first commit, everything is compared with the empty tree.
-        base = (head or git(folder, "hash-object", "-t", "tree", os.devnull)).strip()
-    return ["diff", base, "--relative", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/"]
+        empty = git(folder, "hash-object", "-t", "tree", os.devnull).strip()
+        return _diff(folder, empty, *arguments, limit=limit)
+    return result
 
 
 def _parse(listing: str) -> list[Change]:

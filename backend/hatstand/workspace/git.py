@@ -10,15 +10,21 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from hatstand.errors import Conflict
 from hatstand.workspace import bubblewrap
 from hatstand.workspace.bubblewrap import Mount
 
+Given = ParamSpec("Given")
+Found = TypeVar("Found")
+
 TIMEOUT_SECONDS = 300
+MOST_BYTES = 64 * 2**20
 SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -110,10 +116,13 @@ def _pointer(file: Path, prefix: str = "") -> Path | None:
 
 def git(folder: Path, *arguments: str, author: tuple[str, str] | None = None) -> str:
     """The output of a git command that must succeed. `author` is a name and an address."""
-    result = try_git(folder, *arguments, author=author)
+    return output_of(try_git(folder, *arguments, author=author), folder, arguments[0])
+
+
+def output_of(result: GitResult, folder: Path, command: str) -> str:
     if result.code:
         reason = (result.errors or result.output).strip()[-2000:]
-        raise GitFailed(f"git {arguments[0]} failed in {folder}: {reason}")
+        raise GitFailed(f"git {command} failed in {folder}: {reason}")
     return result.output
 
 
@@ -121,7 +130,7 @@ def try_git(
     folder: Path,
     *arguments: str,
     author: tuple[str, str] | None = None,
-    limit: int = 64 * 2**20,
+    limit: int = MOST_BYTES,
 ) -> GitResult:
     """Run git on the local repository around `folder`, keeping `limit` bytes of its output."""
     checkout = find_checkout(folder)
@@ -135,6 +144,17 @@ def try_git(
         mounts = [Mount(checkout.top, "write"), Mount(checkout.common_dir, "write")]
         command = bubblewrap.wrap(command, folder.resolve(), [*_installation(), *mounts])
     return _run(command, folder, _environment(checkout, settings), limit)
+
+
+def meanwhile(
+    read: Callable[Given, Found], *args: Given.args, **kwargs: Given.kwargs
+) -> Future[Found]:
+    """Start a read beside the caller's own. Most of a short git command is its sandbox starting."""
+    thread = ThreadPoolExecutor(1, "git")
+    try:
+        return thread.submit(read, *args, **kwargs)
+    finally:
+        thread.shutdown(wait=False)
 
 
 def add_worktree(repository: Path, path: Path, *arguments: str) -> None:

@@ -34,6 +34,20 @@ def test_sessions_share_a_worktree_in_which_the_shell_can_commit(make_profile, r
     assert "+two" in a.get(f"{task.path}/diff", path="new.txt")["diff"]
 
 
+def test_each_changed_file_has_a_diff_and_no_other_path_has(a, task):
+    task.worktree.git("mv", "readme.txt", "moved.txt")
+    task.worktree.commit({"folder/added.txt": "added\n"})
+    (task.worktree.path / "loose.txt").write_text("loose\n")
+
+    def diff(path):
+        return a.get(f"{task.path}/diff", path=path)["diff"]
+
+    assert "rename from readme.txt" in diff("moved.txt")
+    assert diff("folder/added.txt").endswith("+added\n")
+    assert diff("loose.txt").endswith("+loose\n")
+    assert {diff(path) for path in ("folder", ".", "./loose.txt", "../x", "/x", "*")} == {""}
+
+
 def test_the_last_gate_says_that_approving_is_not_merging(a, repository):
     steps = step("Work"), step("Check"), step("Done", complete_task_on_enter=True)
     task = make_task(a, *steps, repository=str(repository.path))

@@ -1,5 +1,6 @@
 """What a task has changed, seen through the same boundary as its agents see it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from hatstand.board.tasks.records import Task
 from hatstand.profiles.profile import DEFAULT
 from hatstand.workspace import browsing, diffs, files
 from hatstand.workspace.boundary import Boundary
-from hatstand.workspace.git import find_checkout, git
+from hatstand.workspace.git import GitFailed, find_checkout, git, meanwhile
 from hatstand.workspace.territory import Territory
 
 
@@ -32,6 +33,12 @@ class Span:
     def revisions(self) -> str:
         return f"{self.fork}..{self.head}" if self.head else self.fork
 
+    def commits(self) -> int:
+        return int(git(self.folder, "rev-list", "--count", f"{self.fork}..{self.head or ''}"))
+
+    def uncommitted(self) -> int:
+        return 0 if self.head else len(worktrees.uncommitted(self.folder, ignored_too=False))
+
 
 class Changes:
     def __init__(self, territory: Territory, folders: Folders) -> None:
@@ -40,17 +47,16 @@ class Changes:
     def of(self, task: Task) -> TaskChanges:
         """Since its branch left the base; in a chosen folder that git knows, since HEAD."""
         span = _span(task)
-        found = vars(self._files(task, span))
         if span is None:
-            return TaskChanges(**found)
-        commits = int(git(span.folder, "rev-list", "--count", f"{span.fork}..{span.head or ''}"))
-        loose = [] if span.head else worktrees.uncommitted(span.folder, ignored_too=False)
-        return TaskChanges(**found, commits=commits, uncommitted=len(loose))
+            return TaskChanges(**vars(self._files(task, span)))
+        commits, loose = meanwhile(span.commits), meanwhile(span.uncommitted)
+        found = vars(self._files(task, span))
+        return TaskChanges(**found, commits=commits.result(), uncommitted=loose.result())
 
     def diff(self, task: Task, path: str) -> diffs.FileDiff:
         """Empty for any path that `of` does not list."""
         span = _span(task)
-        change = next((each for each in self._files(task, span).files if each.path == path), None)
+        change = self._change(task, span, path)
         if change is None:
             return diffs.FileDiff(path, "", cut=False)
         mask = self._profiles.mask
@@ -62,10 +68,20 @@ class Changes:
         text = mask(found.diff)[: -browsing.KEY_ROOM if found.cut else None]
         return diffs.FileDiff(path, text, found.cut)
 
-    def _files(self, task: Task, span: Span | None) -> diffs.Changes:
+    def _change(self, task: Task, span: Span | None, path: str) -> diffs.Change | None:
+        def look(within: str) -> diffs.Change | None:
+            files = self._files(task, span, within).files
+            return next((each for each in files if each.path == path), None)
+
+        with suppress(GitFailed):  # As for a path that leads out of the repository.
+            if (change := look(path)) and change.status in ("modified", "untracked"):
+                return change
+        return look(".")  # Only the whole list shows a rename.
+
+    def _files(self, task: Task, span: Span | None, within: str = ".") -> diffs.Changes:
         folder = Path(task.workspace)
         if span:
-            return diffs.changes(span.folder, span.revisions)
+            return diffs.changes(span.folder, span.revisions, within=within)
         if task.repository or not folder.is_dir():
             return diffs.Changes([], 0)
         if self._folders.is_own(task):  # It began empty, so all that it holds is new.
@@ -73,7 +89,7 @@ class Changes:
             names = [n for n, _ in found if n.isprintable() and not (folder / n).is_symlink()]
             return diffs.Changes([diffs.Change(name, "untracked") for name in names], len(names))
         if find_checkout(folder):
-            return diffs.changes(folder, shown=self._boundary(task).allows)
+            return diffs.changes(folder, shown=self._boundary(task).allows, within=within)
         return diffs.Changes([], 0)
 
     def _boundary(self, task: Task) -> Boundary:
