@@ -98,6 +98,14 @@ def test_a_skill_is_created_edited_and_deleted(work, home):
     assert next(work.folder.glob("skills/.trash/report.*/SKILL.md")).read_text() == SKILL
 
 
+def test_only_a_listed_skill_opens(make_profile):
+    folders = ("writing/report", "writing/report/inner", ".hidden", "../memories")
+    profile = make_profile(files={f"skills/{each}/SKILL.md": SKILL for each in folders})
+    for name in ("writing", "writing/report/", "writing/report/inner", ".hidden", "../memories"):
+        reply = profile.request("GET", "/skill-files", params={"skill": name, "path": "SKILL.md"})
+        assert reply.status_code == 404, name
+
+
 def test_a_skills_files_lead_nowhere_else(make_profile):
     profile = make_profile(files={"skills/report/SKILL.md": SKILL})
     (profile.folder / "skills/report/link").symlink_to(profile.folder / "config.yaml")

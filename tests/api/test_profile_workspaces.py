@@ -1,5 +1,6 @@
 """Each profile's list of folders, and browsing for one."""
 
+import json
 import os
 
 
@@ -55,6 +56,13 @@ def test_a_damaged_list_is_reported_and_kept(work, tmp_path):
     assert work.refusal("POST", "/workspaces", path=str(tmp_path))[0] == 409
     assert work.new_session(workspace=str(tmp_path))["workspace"] == str(tmp_path)
     assert (work.folder / "workspaces.json").read_text() == '{"workspaces": ['
+
+
+def test_a_list_edited_by_hand_shows_at_once(work, tmp_path):
+    for name in ("One", "Two", "Six"):
+        stored = {"workspaces": [{"path": str(tmp_path), "name": name}]}
+        (work.folder / "workspaces.json").write_text(json.dumps(stored))
+        assert work.get("/workspaces")["workspaces"][1]["name"] == name
 
 
 def test_browsing_shows_folders_only(work, tmp_path):

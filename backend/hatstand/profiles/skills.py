@@ -1,6 +1,5 @@
 """Skills in the Agent Skills format: folders under `skills/` that hold a SKILL.md."""
 
-import functools
 import itertools
 import os
 import re
@@ -20,9 +19,9 @@ from hatstand.profiles.secrets import reveal_text
 from hatstand.storage import safe_yaml
 from hatstand.storage.files import (
     Stamp,
-    is_settled,
     read_text,
     stamp_of,
+    until_changed,
     version_of,
     write_atomically,
 )
@@ -133,6 +132,8 @@ def delete_skill(profile: Profile, name: str) -> None:
 
 
 def _find(profile: Profile, name: str) -> Skill:
+    for found in _folders(profile.folder / "skills", "", set(), towards=name):
+        return _skill(*found)
     by_id, by_name = _index(list_skills(profile))
     if skill := by_id.get(name) or by_name.get(name.strip().lower()):
         return skill
@@ -143,16 +144,24 @@ def _index(known: list[Skill]) -> tuple[dict[str, Skill], dict[str, Skill]]:
     return {each.id: each for each in known}, {each.name.lower(): each for each in known[::-1]}
 
 
-def _folders(folder: Path, skill_id: str, seen: set[int]) -> Iterator[tuple[str, Path]]:
-    """Links are followed, since people link skills in from a shared repository."""
+def _folders(
+    folder: Path, skill_id: str, seen: set[int], towards: str | None = None
+) -> Iterator[tuple[str, Path]]:
+    """Links are followed, since people link skills in from a shared repository.
+
+    With `towards`, only the skill of that id is looked for.
+    """
     try:
         if skill_id and (folder / FILE).is_file():
-            yield skill_id, folder
+            if towards in (None, skill_id):
+                yield skill_id, folder
         elif (inode := folder.stat().st_ino) not in seen and skill_id.count("/") < MAX_DEPTH:
             seen.add(inode)
-            for child in list(folder.iterdir()):
-                if _is_shown(child.name) and child.is_dir():
-                    yield from _folders(child, f"{skill_id}/{child.name}".lstrip("/"), seen)
+            for name in filter(_is_shown, os.listdir(folder)):  # noqa: PTH208 - far quicker.
+                child_id = f"{skill_id}/{name}".lstrip("/")
+                is_wanted = towards is None or f"{towards}/".startswith(f"{child_id}/")
+                if is_wanted and (child := folder / name).is_dir():
+                    yield from _folders(child, child_id, seen, towards)
     except OSError:
         return
 
@@ -179,12 +188,12 @@ def _read_inside(folder: Path, path: str) -> str:
 
 
 def _skill(skill_id: str, folder: Path) -> Skill:
-    stamp = stamp_of(f"{folder}/{FILE}")
-    return (_read_skill if is_settled(stamp) else _read_skill.__wrapped__)(skill_id, folder, stamp)
+    return _read_skill(f"{folder}/{FILE}", skill_id)
 
 
-@functools.lru_cache(maxsize=4096)  # Every turn lists the skills.
-def _read_skill(skill_id: str, folder: Path, stamp: Stamp) -> Skill:
+@until_changed  # Every turn lists the skills.
+def _read_skill(file: str, skill_id: str) -> Skill:
+    folder = Path(file).parent
     try:
         return _describe(skill_id, _read_inside(folder, FILE))
     except HatstandError as error:

@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
@@ -11,10 +12,12 @@ import orjson
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, NotReady
 from hatstand.profiles.paths import absolute
 from hatstand.profiles.profile import DEFAULT, Profile, Workspace
-from hatstand.storage.files import read_text, saving, write_atomically
+from hatstand.storage.files import read_text, saving, until_changed, write_atomically
 
 FILE = "workspaces.json"
 MAX_WORKSPACES = 500
+
+Stored = tuple[Mapping[str, str], str | None]  # Names by path, and the path last chosen.
 
 _editing = threading.RLock()
 
@@ -45,16 +48,18 @@ def expand_workspace(profile: Profile, path: str | Path) -> Path:
 def workspace_problem(profile: Profile, path: str | Path | None = None) -> NotReady | None:
     """Why a turn could not work in `path`, by default the profile's. Creates nothing."""
     if path is None or str(path) == profile.workspace.workspace:
-        if profile.workspace_problem:
-            return NotReady(profile.workspace_problem.message, "workspace")
-        path = profile.workspace.workspace
-    else:
-        path = expand_workspace(profile, path)
+        return _problem_at(profile, profile.workspace.workspace)
+    return _problem_at(profile, str(expand_workspace(profile, path)))
+
+
+def _problem_at(profile: Profile, path: str) -> NotReady | None:
+    if profile.workspace_problem and path == profile.workspace.workspace:
+        return NotReady(profile.workspace_problem.message, "workspace")
     if os.path.isdir(path):  # noqa: PTH112 - unlike pathlib's, it never raises.
         return None
     if os.path.lexists(path):
         return NotReady(f"The workspace {path} is not a folder. Choose another.", "workspace")
-    if str(path) == f"{profile.folder}/workspace":
+    if path == f"{profile.folder}/workspace":
         return None
     problem = f"The workspace {path} does not exist. Create it or choose another."
     return NotReady(problem, "workspace")
@@ -73,17 +78,21 @@ def usable_workspace(profile: Profile, path: str | Path | None = None) -> Path:
 
 def list_workspaces(profile: Profile) -> WorkspaceList:
     """The default first, then the one last chosen, then the rest as they were added."""
-    names, last, problem = dict[str, str](), None, None
+    problem = None
     try:
         names, last = _read(profile)
     except Conflict as error:
-        problem = error.message
+        names, last, problem = {}, None, error.message
     default = profile.workspace.workspace
     listed = [
-        ListedWorkspace(path, names.get(path) or Path(path).name or path, path == default)
-        for path in dict.fromkeys([default, *([last] if last in names else []), *names])
+        ListedWorkspace(
+            path,
+            names.get(path) or path.rpartition("/")[2] or path,
+            default=path == default,
+            exists=not _problem_at(profile, path),
+        )
+        for path in dict.fromkeys([default, *([last] if last and last in names else []), *names])
     ]
-    listed = [replace(each, exists=not workspace_problem(profile, each.path)) for each in listed]
     return WorkspaceList(listed, last, problem)
 
 
@@ -126,8 +135,8 @@ def remove_workspace(profile: Profile, path: str) -> None:
         path = _listed(profile, path, names)
         if path not in names:
             raise Conflict("This is the default workspace. Make another one the default first.")
-        del names[path]
-        _write(profile, names, None if last == path else last)
+        others = {each: name for each, name in names.items() if each != path}
+        _write(profile, others, None if last == path else last)
 
 
 def remember_workspace(profile: Profile, path: str | Path) -> None:
@@ -139,26 +148,31 @@ def remember_workspace(profile: Profile, path: str | Path) -> None:
             _write(profile, names, path)
 
 
-def _listed(profile: Profile, path: str, names: dict[str, str]) -> str:
+def _listed(profile: Profile, path: str, names: Mapping[str, str]) -> str:
     path = str(expand_workspace(profile, path))
     if path not in names and path != profile.workspace.workspace:
         raise NotFound(f"{path} is not among the workspaces of {profile.name}.")
     return path
 
 
-def _read(profile: Profile) -> tuple[dict[str, str], str | None]:
+def _read(profile: Profile) -> Stored:
+    return _parse(f"{profile.folder}/{FILE}", profile.folder)
+
+
+@until_changed  # Every tool call reads every profile's.
+def _parse(file: str, folder: Path) -> Stored:
     try:
-        data = orjson.loads(read_text(profile.folder / FILE).strip() or "{}")
+        data = orjson.loads(read_text(Path(file)).strip() or "{}")
         names = {
-            str(expand_workspace(profile, item["path"])): str(item.get("name") or "")
+            str(absolute(str(item["path"]), folder)): str(item.get("name") or "")
             for item in data.get("workspaces", [])
         }
         return names, str(data["last"]) if data.get("last") else None
     except (HatstandError, ValueError, TypeError, KeyError, AttributeError):
-        raise Conflict(f"{profile.folder / FILE} is damaged. Mend or delete it.") from None
+        raise Conflict(f"{file} is damaged. Mend or delete it.") from None
 
 
-def _write(profile: Profile, names: dict[str, str], last: str | None) -> None:
+def _write(profile: Profile, names: Mapping[str, str], last: str | None) -> None:
     data = {"workspaces": [{"path": path, "name": name} for path, name in names.items()]}
     content = orjson.dumps({**data, "last": last}, option=orjson.OPT_INDENT_2)
     write_atomically(profile.folder / FILE, content + b"\n")

@@ -5,12 +5,15 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar, TypeVarTuple
 
 from hatstand.errors import Invalid, StorageFailed, TooLarge
 
+Found = TypeVar("Found")
+Rest = TypeVarTuple("Rest")
 Stamp = tuple[int, int, int] | None
 
 
@@ -26,6 +29,22 @@ def stamp_of(path: str) -> Stamp:
 def is_settled(stamp: Stamp) -> bool:
     """File times move in ticks, so a very fresh file can change again and keep its stamp."""
     return stamp is None or abs(time.time_ns() - stamp[0]) > 50_000_000
+
+
+def until_changed(read: Callable[[str, *Rest], Found]) -> Callable[[str, *Rest], Found]:
+    """Keep what `read` makes of the file that is its first argument, for as long as that holds."""
+    kept: dict[tuple[str, *Rest], tuple[Stamp, Found]] = {}
+
+    def read_if_changed(*arguments: *tuple[str, *Rest]) -> Found:
+        stamp, known = stamp_of(arguments[0]), kept.get(arguments)
+        if known and known[0] == stamp:
+            return known[1]
+        may_keep, found = is_settled(stamp), read(*arguments)
+        if may_keep:
+            kept[arguments] = stamp, found
+        return found
+
+    return read_if_changed
 
 
 def read_text(path: Path, max_bytes: int = 2**20) -> str:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hatstand.errors import Forbidden
-from hatstand.profiles import workspaces
 from hatstand.profiles.loading import CONFIG, ENV
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.store import ProfileStore
-from hatstand.storage.files import Stamp, is_settled, stamp_of
+from hatstand.profiles.workspaces import expand_workspace, workspace_paths
 from hatstand.workspace.boundary import Boundary, is_workable, real, within
 
 # ruff: noqa: PTH114, PTH118
@@ -36,14 +35,14 @@ class Territory:
                 f"{workspace} holds Hatstand's own data, so no agent works in it. "
                 "Choose another workspace."
             )
-        own = set(map(resolve, _named_by(profile)))
+        own = set(map(resolve, workspace_paths(profile)))
         if any(_leads_out(step, own) for step in (workspace, *workspace.parents)):
             raise Forbidden(
                 f"{workspace} leads through a link that an agent could have made. "
                 f"If {root} is the folder you mean, choose it by that name."
             )
         others = [each for each in everyone if each.name != profile.name]
-        named = {resolve(path) for each in others for path in _named_by(each)}
+        named = {resolve(path) for each in others for path in workspace_paths(each)}
         used = [(resolve(path), name) for path, name in self._used_by(everyone)]
         picked = {path for path, name in used if name != profile.name}
         # Both have worked there, as the steps of one task do; or it merely lies around this one.
@@ -54,14 +53,18 @@ class Territory:
     def owners(self, profile: Profile, folder: Path) -> list[str]:
         """The other profiles that name this folder, or one around it but not around this one's."""
         resolve, target = _resolver(), real(folder)
-        own = {Path(resolve(path)) for path in _named_by(profile)}
-        if target in own:
+        own = {f"{resolve(path)}/" for path in workspace_paths(profile)}
+        if f"{target}/" in own:
             return []
-        around = {target, *target.parents} - own - {up for each in own for up in each.parents}
+        around = {
+            str(up)
+            for up in (target, *target.parents)
+            if not any(each.startswith(os.path.join(up, "")) for each in own)
+        }
         return [
             each.name
             for each in self.profiles.list()
-            if any(Path(resolve(path)) in around for path in _named_by(each))
+            if not around.isdisjoint(map(resolve, workspace_paths(each)))
         ]
 
     def _used_by(self, everyone: Iterable[Profile]) -> Iterator[tuple[str, str]]:
@@ -73,7 +76,7 @@ class Territory:
             if path.startswith("/") and "/.." not in path:
                 yield path, name  # Also a deleted profile's, which may be restored.
             elif name in by_name:
-                yield str(workspaces.expand_workspace(by_name[name], path)), name
+                yield str(expand_workspace(by_name[name], path)), name
 
 
 def _resolver() -> Callable[[str], str]:
@@ -88,16 +91,6 @@ def _resolver() -> Callable[[str], str]:
         return os.path.join(parents(parent), name)
 
     return resolve
-
-
-def _named_by(profile: Profile) -> list[str]:
-    stamp = stamp_of(f"{profile.folder}/{workspaces.FILE}")
-    return _listed(profile, stamp) if is_settled(stamp) else workspaces.workspace_paths(profile)
-
-
-@functools.lru_cache(maxsize=1024)
-def _listed(profile: Profile, stamp: Stamp) -> list[str]:
-    return workspaces.workspace_paths(profile)
 
 
 def _leads_out(path: Path, folders: set[str]) -> bool:
