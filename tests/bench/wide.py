@@ -2,14 +2,10 @@
 
 import sqlite3
 import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
-import psutil
-
-from tests.bench import history, hot
-from tests.bench.measure import median, once, row, timed_row
+from tests.bench import hot
+from tests.bench.measure import median, timed_row
 from tests.support.agent import call
 from tests.support.client import Client
 from tests.support.server import Provider, Server, add_profile
@@ -17,7 +13,7 @@ from tests.support.waiting import until
 
 
 def run(server):
-    for part in (profiles, models, other_wires, files, tool_result, usage, archives, commands):
+    for part in (profiles, models, other_wires, files, tool_result, usage, commands):
         part(server)
 
 
@@ -103,40 +99,7 @@ def usage(server):
         reads(api, f"{days} days of 30 sessions", f"/usage?days={days}")
 
 
-def archives(server):
-    api, long = server.main, server.manifest["long_id"]
-    for form in ("markdown", "json"):
-        export = median(lambda f=form: api.request("GET", f"/sessions/{long}/export?format={f}"), 3)
-        timed_row(f"Export 2,000 messages as {form}", export)
-    count = server.manifest["counts"]["p1"]
-    exporting = once(
-        lambda: api.request("GET", "/profiles/p1/export", timeout=3600).raise_for_status()
-    )
-    timed_row(f"Export a profile of {count:,} sessions", exporting)
-    timed_row(
-        "`hatstand backup`", once(lambda: server.run("backup", server.root / "b", check=True))
-    )
-    timed_row(
-        "Erase that profile",
-        once(
-            lambda: api.request(
-                "POST", "/profiles/p1/erase", json={"confirm": "p1"}, timeout=3600
-            ).raise_for_status()
-        ),
-    )
-
-
 def commands(server):
     for arguments in (["--help"], ["token"], ["doctor"], ["ask", "-p", "p2", "hello"]):
         took = median(lambda a=arguments: server.run(*a, stdin=subprocess.DEVNULL), 3)
         timed_row(f"`hatstand {arguments[0]}`", took)
-    source, peak = history.source(server.manifest["sessions"])[0], [0]
-    with tempfile.TemporaryDirectory(dir=history.CACHE) as root:
-        empty = Server(Path(root))
-
-        def importing():
-            command = [*empty.command, "import", "hermes", source]
-            process = psutil.Popen(command, env=empty.env, stdout=subprocess.DEVNULL)
-            until(lambda: peak.append(process.memory_info().rss) or process.poll() == 0, 3600)
-
-        row("`hatstand import hermes`", f"{once(importing) / 1000:.0f} s, {max(peak) >> 20} MiB")
