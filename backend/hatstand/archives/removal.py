@@ -75,8 +75,9 @@ class _Removal:
         self._each([name], services.schedules.forget_profile)
         self._each(sessions_of(services, name), self._session)
         in_untagged = db.execute(
-            "SELECT messages.id FROM runs CROSS JOIN messages USING (session_id)"
-            " WHERE profile = ? AND run_id = runs.id",
+            "WITH own AS (SELECT id, session_id FROM runs WHERE profile = ?)"
+            " SELECT id FROM messages WHERE session_id IN (SELECT session_id FROM own)"
+            " AND +run_id IN (SELECT id FROM own)",
             (name,),
         )
         self._each([row[0] for row in in_untagged], self._blank)
