@@ -16,14 +16,14 @@ class Crowd:
     ids: dict  # A value for each parameter that a route may need.
     repository: Repository
     sessions: list[str]
-    history: str  # The id of a session of 20 messages, or else of 2,000.
+    history: str  # The id of a session to go on with.
 
 
 def edits(count, text):
     return {f"folder{n % 100}/file{n}.txt": f"{text} {n}\n" * 20 for n in range(count)}
 
 
-def fill(api, count):
+def fill(api, count, history):
     workflow, sessions = board.filled(api, count)[0], []
     for number in range(count):
         name = f"n{count}-{number}"
@@ -58,5 +58,4 @@ def fill(api, count):
         "task_id": task.id,
         "workflow_id": workflow["id"],
     }
-    history = api.server.manifest["long_id" if count > 100 else "typical_id"]
     return Crowd(count, ids, repository, sessions, history)

@@ -1,96 +1,86 @@
-"""No statement of everyday use may read a whole table that grows with history."""
+"""No route may read a whole table that grows with history."""
 
+import json
 import re
-from types import SimpleNamespace
+import sqlite3
+import sys
+from contextlib import closing
 
 import pytest
 
-from hatstand.api.guards import Reach
-from hatstand.app import create_app
-from hatstand.services import Services
-from hatstand.storage.database import Database
-from tests.support.server import add_profile
-from tests.support.waiting import until
+from tests.bench import crowd, errands
+from tests.bench.stopwatch import Stopwatch
+from tests.support.docs import ROOT
 
-GROWING = "sessions|messages|runs|inbox|usage|attachments|tasks|task_history"
+# Every other table is taken to grow, so that a new one has to be named here to be scanned.
+SMALL_TABLES = {
+    *("deleted_profiles", "profile_mappings", "projects", "recent_profiles", "schedules"),
+    *("stop_intents", "workflow_sources"),
+}
 # These indexes hold only what is open now.
-SMALL_INDEXES = ("inbox_open", "runs_open")
+SMALL_INDEXES = ("inbox_open", "runs_open", "tasks_with_worktree")
 
 
 @pytest.fixture
-def traced(tmp_path, provider, monkeypatch):
-    statements, connect = set(), Database._connect
-
-    def connect_traced(self):
-        connection = connect(self)
-        connection.set_trace_callback(statements.add)
-        return connection
-
-    monkeypatch.setattr(Database, "_connect", connect_traced)
-    add_profile(SimpleNamespace(home=tmp_path, root=tmp_path), provider, "work")
-    services = Services(tmp_path, {})
-    statements.clear()
-    services.start()
-    http = create_app(services, Reach()).test_client()
-    headers = {"Authorization": f"Bearer {services.access.token}", "X-Hatstand-Profile": "work"}
-
-    def call(method, path, **body):
-        response = http.open(f"/api{path}", method=method, headers=headers, json=body or None)
-        assert response.status_code < 300, response.text
-        return response.get_json(silent=True)
-
-    def plans():
-        db = connect(services.db)
-        data = [sql for sql in list(statements) if re.match(r"\s*(SELECT|UPDATE|DELETE|WITH)", sql)]
-        return {sql: [row[3] for row in db.execute(f"EXPLAIN QUERY PLAN {sql}")] for sql in data}
-
-    yield SimpleNamespace(call=call, plans=plans, statements=statements)
-    services.close()
+def traced(start_server, provider):
+    server = start_server(command=(sys.executable, ROOT / "tests/support/traced_server.py"))
+    server.provider = provider
+    return server
 
 
-def use_the_product(call):
-    project = call("POST", "/projects", name="Project")["id"]
-    path = f"/sessions/{call('POST', '/sessions', project_id=project)['id']}"
-    for route, body in (("messages", {"text": "hello", "client_id": "c"}), ("retry", {})):
-        run = call("POST", f"{path}/{route}", **body)["run_id"]
-        until(lambda run=run: call("GET", f"/runs/{run}")["status"] == "completed")
-    answer = call("GET", f"{path}/messages")["messages"][-1]
-    call("POST", f"{path}/branch", message_id=answer["branches"][0])
-    call("PATCH", path, title="Renamed", pinned=True)
-    call("POST", "/profile/switch", name="work")
-    for read in ("/search?q=hello", "/search?q=h&scope=profile", "/inbox", "/usage"):
-        call("GET", read)
-    workflow = call("POST", "/workflows", name="Flow", steps=[{"name": "A"}, {"name": "B"}])
-    task = call("POST", "/tasks", title="Task", workflow_id=workflow["id"])["id"]
-    call("POST", f"/tasks/{task}/move", step_id=workflow["steps"][1]["id"])
-    call("GET", f"/tasks/{task}/sessions")
-    call("DELETE", path)
+def plans(server):
+    """The steps of each statement that the server has run."""
+    server.stop()
+    log = (server.root / "statements.jsonl").read_text()
+    statements = map(json.loads, set(re.sub(r"\bInf\b", "9e999", log).splitlines()))
+    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+        db.execute("PRAGMA foreign_keys = ON")
+        return {
+            sql: [row[3] for row in db.execute(f"EXPLAIN QUERY PLAN {sql}")]
+            for sql in statements
+            if re.match(r"\s*(SELECT|INSERT|UPDATE|DELETE|WITH)", sql) and "'main'." not in sql
+        }
 
 
-def test_no_everyday_statement_scans_a_growing_table(traced):
-    use_the_product(traced.call)
-    plans = traced.plans()
-    scans = {
-        sql: step
-        for sql, steps in plans.items()
-        for step in steps
-        if re.match(rf"SCAN ({GROWING})\b", step) and not step.endswith(SMALL_INDEXES)
-    }
-    assert len(plans) > 30
+def scanned(sql, step):
+    """The table that a step reads whole, whatever the statement calls it."""
+    name = re.match(r"(?:SCAN|SEARCH(?=.* AUTOMATIC)) (\w+)", step)
+    if not name or "VIRTUAL TABLE" in step or step.endswith(SMALL_INDEXES):
+        return None
+    aliased = re.search(rf"(?:FROM|JOIN) (\w+) (?:AS )?{name[1]}\b", sql)
+    return (aliased or name)[1]
+
+
+def test_no_route_scans_a_growing_table(traced, make_profile):
+    for name in ("p1", "p2"):
+        make_profile(name, server=traced)
+    api = Stopwatch(traced, "p1")
+    few = crowd.fill(api.untimed, 2, api.untimed.new_session()["id"])
+    for errand in errands.ERRANDS:
+        errand(api, few)
+    for scope in ("all", "profile"):
+        assert api.get("/search", q="hello", scope=scope)["results"]
+    assert set(api.operations) - api.visited == errands.LEFT_OUT
+
+    found = plans(traced)
+    with closing(sqlite3.connect(traced.home / "hatstand.db")) as db:
+        growing = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")} - SMALL_TABLES
+    scans = {sql: step for sql in found for step in found[sql] if scanned(sql, step) in growing}
+    assert len(found) > 300
     assert scans == {}
 
 
-@pytest.mark.parametrize("query", ["", "scope=profile", "archived=true", "project_id=p"])
-def test_a_session_list_is_read_in_index_order_without_sorting(traced, query):
+def test_a_session_list_is_read_in_index_order_without_sorting(traced):
     for _ in range(2):
-        traced.call("POST", "/sessions")
-    cursor = traced.call("GET", "/sessions?limit=1")["next_cursor"]
-    traced.statements.clear()
-    traced.call("GET", f"/sessions?{query}")
-    traced.call("GET", f"/sessions?{query}&cursor={cursor}")
-    steps = [step for sql, plan in traced.plans().items() if "pinned" in sql for step in plan]
-    assert any("(pinned,updated_at,id)<" in step for step in steps)
-    assert [step for step in steps if step.startswith(("SCAN", "USE TEMP B-TREE"))] == []
-    assert all(
-        ("project_id=?" in step) == ("project" in query) for step in steps if "SEARCH" in step
-    )
+        traced.api.new_session()
+    cursor = traced.api.get("/sessions", limit=1)["next_cursor"]
+    for query in ({}, {"scope": "profile"}, {"archived": True}, {"project_id": "p"}):
+        traced.api.get("/sessions", **query)
+        traced.api.get("/sessions", **query, cursor=cursor)
+    lists = {sql: steps for sql, steps in plans(traced).items() if "pinned DESC" in sql}
+    assert len(lists) >= 8
+    for sql, steps in lists.items():
+        assert [step for step in steps if step.startswith(("SCAN", "USE TEMP B-TREE"))] == []
+        for step in (step for step in steps if step.startswith("SEARCH")):
+            assert ("(pinned,updated_at,id)<" in step) == ("<" in sql)
+            assert ("project_id=?" in step) == ("project_id" in sql)
