@@ -88,13 +88,17 @@ def tool_result(server):
         )
 
 
-def usage(server):
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+def record_usage(api):
+    """A year of 30 sessions a day."""
+    with closing(sqlite3.connect(api.server.home / "hatstand.db")) as db, db:
         db.executemany(
-            "INSERT INTO usage VALUES ('p1', date('now', -? || ' days'), ?, ?, 900, 90, 1, 0, 3)",
-            [(n // 30, f"session{n}", f"model{n % 4}") for n in range(365 * 30)],
+            "INSERT INTO usage VALUES (?, date('now', -? || ' days'), ?, ?, 900, 90, 1, 0, 3)",
+            [(api.name, n // 30, f"session{n}", f"model{n % 4}") for n in range(365 * 30)],
         )
-    api = Client(server, "p1")
+
+
+def usage(server):
+    record_usage(api := Client(server, "p1"))
     for days in (30, 365):
         reads(api, f"{days} days of 30 sessions", f"/usage?days={days}")
 
