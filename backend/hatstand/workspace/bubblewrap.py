@@ -28,14 +28,19 @@ class Mount:
 
 
 @functools.cache
-def system_mounts() -> tuple[Mount, ...]:
-    settings = [path for pattern in SYSTEM_SETTINGS for path in Path("/etc").glob(pattern)]
+def system_mounts(of_etc: tuple[str, ...] = SYSTEM_SETTINGS) -> tuple[Mount, ...]:
+    settings = [path for pattern in of_etc for path in Path("/etc").glob(pattern)]
     paths = [*map(Path, SYSTEM_FOLDERS), *settings]
     return tuple(Mount(path, "read") for path in paths if path.exists())
 
 
 def wrap(
-    command: list[str], folder: Path, mounts: Iterable[Mount], *, network: bool = False
+    command: list[str],
+    folder: Path,
+    mounts: Iterable[Mount],
+    *,
+    network: bool = False,
+    of_etc: tuple[str, ...] = SYSTEM_SETTINGS,
 ) -> list[str]:
     """`command`, confined. A deeper mount overrides the one around it, as does a later twin.
 
@@ -43,7 +48,7 @@ def wrap(
     """
     layers = [(Path("/proc"), ["--proc"]), (Path("/dev"), ["--dev"]), (Path("/tmp"), ["--tmpfs"])]
     sealed: list[str] = []
-    for mount in {mount.path: mount for mount in (*system_mounts(), *mounts)}.values():
+    for mount in {mount.path: mount for mount in (*system_mounts(of_etc), *mounts)}.values():
         if mount.access != "hidden":
             layers.append((mount.path, [OPTIONS[mount.access], str(mount.source or mount.path)]))
         elif mount.path.is_dir():

@@ -56,6 +56,7 @@ ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
 }
+OF_ETC = ("ld.so.cache", "passwd", "localtime")  # Each mount slows every command.
 # Drivers have names of the repository's choosing, so they are looked up before they are disarmed.
 DRIVERS = re.compile(r"filter\..*\.(clean|smudge|process|required)|(merge)\..*\.driver", re.S)
 TEXT_MERGE = "git merge-file %A %O %B"
@@ -142,7 +143,9 @@ def try_git(
     # Confined, `git worktree` would take the worktrees it cannot see for deleted ones.
     if arguments[0] != "worktree" and not bubblewrap.problem():
         mounts = [Mount(checkout.top, "write"), Mount(checkout.common_dir, "write")]
-        command = bubblewrap.wrap(command, folder.resolve(), [*_installation(), *mounts])
+        command = bubblewrap.wrap(
+            command, folder.resolve(), [*_installation(), *mounts], of_etc=OF_ETC
+        )
     return _run(command, folder, _environment(checkout, settings), limit)
 
 
