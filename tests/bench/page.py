@@ -146,12 +146,14 @@ def loading(tab, api):
     row("Scripts and styles fetched on a later visit", len(fetched))
     for what, address in (("The floor", small_file), ("A later visit", tab.driver.current_url)):
         timed_row(f"{what}, in a new tab", best_median(lambda a=address: in_new_tab(tab, a), 3))
+    first = best_median(lambda: in_new_tab(tab, tab.driver.current_url, cached=False), 3)
+    timed_row("A first visit, in a new tab", first)
 
 
-def in_new_tab(tab, address):
+def in_new_tab(tab, address, cached=True):
     """It has a new process, which has yet to load fonts and the locale's data."""
     other = watched(tab.another())
-    took = time_to_show(other, address)
+    took = time_to_show(other, address, cached)
     other.driver.close()
     tab.bring_forward()
     return took
