@@ -56,7 +56,7 @@ ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
 }
-OF_ETC = ("ld.so.cache", "passwd", "localtime")  # Each mount slows every command.
+OF_ETC = ("alternatives", "ld.so.cache", "passwd", "localtime")  # Each mount slows every command.
 # Drivers have names of the repository's choosing, so they are looked up before they are disarmed.
 DRIVERS = re.compile(r"filter\..*\.(clean|smudge|process|required)|(merge)\..*\.driver", re.S)
 TEXT_MERGE = "git merge-file %A %O %B"

@@ -45,7 +45,9 @@ def test_each_changed_file_has_a_diff_and_no_other_path_has(a, task):
     assert "rename from readme.txt" in diff("moved.txt")
     assert diff("folder/added.txt").endswith("+added\n")
     assert diff("loose.txt").endswith("+loose\n")
-    assert {diff(path) for path in ("folder", ".", "./loose.txt", "../x", "/x", "*")} == {""}
+    (task.worktree.path / "link").symlink_to(a.folder)
+    others = ("folder", ".", "./loose.txt", "../x", "/x", "*", "link/config.yaml", ".git")
+    assert {diff(path) for path in others} == {""}
 
 
 def test_the_last_gate_says_that_approving_is_not_merging(a, repository):
