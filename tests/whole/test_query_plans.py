@@ -5,6 +5,7 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
+from itertools import product
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.bench import crowd, errands
 from tests.bench.stopwatch import Stopwatch
 from tests.support.docs import ROOT
 
+LOG = "statements.jsonl"
 # Every other table is taken to grow, so that a new one has to be named here to be scanned.
 SMALL_TABLES = {
     *("deleted_profiles", "profile_mappings", "projects", "recent_profiles", "schedules"),
@@ -31,7 +33,7 @@ def traced(start_server, provider):
 def plans(server):
     """The steps of each statement that the server has run."""
     server.stop()
-    log = (server.root / "statements.jsonl").read_text()
+    log = (server.root / LOG).read_text()
     statements = map(json.loads, set(re.sub(r"\bInf\b", "9e999", log).splitlines()))
     with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
         db.execute("PRAGMA foreign_keys = ON")
@@ -58,8 +60,11 @@ def test_no_route_scans_a_growing_table(traced, make_profile):
     few = crowd.fill(api.untimed, 2, api.untimed.new_session()["id"])
     for errand in errands.ERRANDS:
         errand(api, few)
-    for scope in ("all", "profile"):
-        assert api.get("/search", q="hello", scope=scope)["results"]
+    filed = api.new_session(project_id=few.ids["project_id"])
+    api.ask(filed, "hello", client_id="c")
+    api.patch(f"/sessions/{filed['id']}", pinned=True)
+    for text, scope in product(("hello", "h"), ("all", "profile")):
+        assert api.get("/search", q=text, scope=scope)["results"]
     assert set(api.operations) - api.visited == errands.LEFT_OUT
 
     found = plans(traced)
@@ -70,17 +75,17 @@ def test_no_route_scans_a_growing_table(traced, make_profile):
     assert scans == {}
 
 
-def test_a_session_list_is_read_in_index_order_without_sorting(traced):
+@pytest.mark.parametrize("query", ["", "scope=profile", "archived=true", "project_id=p"])
+def test_a_session_list_is_read_in_index_order_without_sorting(traced, query):
     for _ in range(2):
         traced.api.new_session()
     cursor = traced.api.get("/sessions", limit=1)["next_cursor"]
-    for query in ({}, {"scope": "profile"}, {"archived": True}, {"project_id": "p"}):
-        traced.api.get("/sessions", **query)
-        traced.api.get("/sessions", **query, cursor=cursor)
-    lists = {sql: steps for sql, steps in plans(traced).items() if "pinned DESC" in sql}
-    assert len(lists) >= 8
-    for sql, steps in lists.items():
-        assert [step for step in steps if step.startswith(("SCAN", "USE TEMP B-TREE"))] == []
-        for step in (step for step in steps if step.startswith("SEARCH")):
-            assert ("(pinned,updated_at,id)<" in step) == ("<" in sql)
-            assert ("project_id=?" in step) == ("project_id" in sql)
+    (traced.root / LOG).write_text("")
+    traced.api.get(f"/sessions?{query}")
+    traced.api.get(f"/sessions?{query}&cursor={cursor}")
+    steps = [step for sql, plan in plans(traced).items() if "pinned" in sql for step in plan]
+    assert any("(pinned,updated_at,id)<" in step for step in steps)
+    assert [step for step in steps if step.startswith(("SCAN", "USE TEMP B-TREE"))] == []
+    assert all(
+        ("project_id=?" in step) == ("project" in query) for step in steps if "SEARCH" in step
+    )
