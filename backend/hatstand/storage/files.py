@@ -1,11 +1,13 @@
 """Plain files that people also edit by hand."""
 
+import functools
 import hashlib
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
@@ -15,6 +17,8 @@ from hatstand.errors import Invalid, StorageFailed, TooLarge
 Found = TypeVar("Found")
 Rest = TypeVarTuple("Rest")
 Stamp = tuple[int, int, int] | None
+
+MOST_FILES_KEPT = 4096
 
 
 def stamp_of(path: str) -> Stamp:
@@ -33,15 +37,18 @@ def is_settled(stamp: Stamp) -> bool:
 
 def until_changed(read: Callable[[str, *Rest], Found]) -> Callable[[str, *Rest], Found]:
     """Keep what `read` makes of the file that is its first argument, for as long as that holds."""
-    kept: dict[tuple[str, *Rest], tuple[Stamp, Found]] = {}
+
+    @functools.lru_cache(MOST_FILES_KEPT)
+    def latest(arguments: Hashable) -> deque[tuple[Stamp, Found]]:
+        return deque(maxlen=1)
 
     def read_if_changed(*arguments: *tuple[str, *Rest]) -> Found:
-        stamp, known = stamp_of(arguments[0]), kept.get(arguments)
-        if known and known[0] == stamp:
+        stamp, kept = stamp_of(arguments[0]), latest(arguments)
+        if kept and (known := kept[0])[0] == stamp:
             return known[1]
         may_keep, found = is_settled(stamp), read(*arguments)
         if may_keep:
-            kept[arguments] = stamp, found
+            kept.append((stamp, found))
         return found
 
     return read_if_changed
