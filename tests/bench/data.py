@@ -25,10 +25,13 @@ def beside_writes(server, what, action):
     api, done, waits = server.main, threading.Event(), []
     session = f"/sessions/{api.new_session()['id']}"
 
+    def rename():
+        title = {"title": str(len(waits))}
+        api.request("PATCH", session, json=title, timeout=PATIENCE).raise_for_status()
+
     def write():
         while not done.wait(0.05):
-            title = {"title": str(len(waits))}
-            waits.append(once(lambda t=title: api.request("PATCH", session, json=t, timeout=None)))
+            waits.append(once(rename))
 
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(write)

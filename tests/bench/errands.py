@@ -6,7 +6,16 @@ from pathlib import Path
 from tests.bench.crowd import YEARLY, edits
 from tests.support import external_agent
 from tests.support.agent import call, write_tree
-from tests.support.board import NEXT, Repository, Task, import_file, make_workflow, portable, step
+from tests.support.board import (
+    APPROVED_NEXT,
+    NEXT,
+    Repository,
+    Task,
+    import_file,
+    make_workflow,
+    portable,
+    step,
+)
 from tests.support.server import add_profile, unique
 from tests.support.waiting import until
 
@@ -150,8 +159,7 @@ def workflow_sources(api, crowd):
 
 
 def tasks(api, crowd):
-    gate = {"type": "move_to_next", "config": {"requires_approval": True}}
-    steps = step("Idle"), step("Work", auto="Go", then=gate), step("Done")
+    steps = step("Idle"), step("Work", auto="Go", then=APPROVED_NEXT), step("Done")
     task = Task(api, make_workflow(api.untimed, *steps))
     task.client = api.untimed
     api.patch(task.path, title=unique("Task"))
