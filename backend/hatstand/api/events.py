@@ -8,6 +8,7 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
 from hatstand.api.context import hand_off, services
+from hatstand.api.guards import check_credentials
 from hatstand.api.shapes import text
 
 blueprint = Blueprint("events", __name__)
@@ -27,4 +28,6 @@ def stream(query: dict[str, Any]) -> Response:
     after = query.get("after", bus.cursor)
     if "Last-Event-ID" in request.headers:
         after = request.headers.get("Last-Event-ID", -1, type=int)
-    return hand_off(partial(bus.stream, query["session"], after), "text/event-stream")
+    drops = bus.drops
+    check_credentials()  # Again, since a rotation just before that count would go unseen.
+    return hand_off(partial(bus.stream, query["session"], after, drops), "text/event-stream")

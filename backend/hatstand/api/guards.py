@@ -58,7 +58,7 @@ def install(app: Flask, reach: Reach) -> None:
         if request.path.startswith("/api/") and not is_preflight:
             is_signing_in = (request.method, request.path) == ("POST", "/api/sign-in")
             if request.path != "/api/health" and not is_signing_in:
-                _check_credentials()
+                check_credentials()
             _check_body()
 
     @app.after_request
@@ -107,7 +107,7 @@ def _check_source(reach: Reach) -> None:
         )
 
 
-def _check_credentials() -> None:
+def check_credentials() -> None:
     if not signed_in():
         raise Unauthorized(
             "Send the token as `Authorization: Bearer <token>`. `hatstand token` prints it."

@@ -30,7 +30,6 @@ class _Reader:
     wake: asyncio.Event = field(default_factory=asyncio.Event)
     frames: list[bytes] = field(default_factory=list)
     size: int = 0
-    dropped: bool = False
 
 
 def _frame(event_id: int, name: str, data: object) -> bytes:
@@ -41,6 +40,7 @@ class EventBus:
     def __init__(self) -> None:
         # Starting from the clock makes a cursor from before a restart read as too old.
         self.cursor = time.time_ns() // 1000
+        self.drops = 0
         self._lock = threading.Lock()
         self._recent: deque[_Event] = deque()
         self._recent_size = 0
@@ -63,15 +63,20 @@ class EventBus:
     ) -> None:
         tx.after_commit(lambda: self.publish(name, data, only_for=only_for))
 
-    async def stream(self, session_id: str | None, after: int) -> AsyncGenerator[bytes, None]:
-        """Server-sent events since the cursor `after`, then live ones."""
+    async def stream(
+        self, session_id: str | None, after: int, drops: int
+    ) -> AsyncGenerator[bytes, None]:
+        """Server-sent events since the cursor `after`, then live ones.
+
+        `drops` is the count from when the reader was let in, so a drop since then ends it too.
+        """
         reader = _Reader(session_id, asyncio.get_running_loop())
         with self._lock:
             self._replay(reader, after)
             self._readers.add(reader)
         try:
             yield b"retry: 1000\n\n"
-            while not (self._closed or reader.dropped):
+            while self.drops == drops and not self._closed:
                 with self._lock:
                     frames, reader.frames, reader.size = reader.frames, [], 0
                     reader.wake.clear()
@@ -90,8 +95,7 @@ class EventBus:
     def drop_readers(self) -> None:
         """End every open stream, for when their credentials no longer hold."""
         with self._lock:
-            for reader in self._readers:
-                reader.dropped = True
+            self.drops += 1
             self._wake(list(self._readers))
 
     def close(self) -> None:
