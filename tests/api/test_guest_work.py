@@ -148,10 +148,31 @@ def test_revoking_a_guest_stops_their_turn_and_withdraws_their_messages(acme, gu
     live = guest.send(session, REMEMBER)
     guest.approval(session)
     queued, owners = guest.send(session, "Next"), acme.send(session, "Mine")
-    [token] = [each for each in acme.get("/tokens")["tokens"] if each["client"] == acme.client]
-    acme.delete(f"/tokens/{token['id']}")
+    acme.delete(f"/tokens/{guest.id}")
     endings = [acme.finished(run)["status"] for run in (live, queued, owners)]
     assert endings == ["cancelled", "cancelled", "completed"]
+
+
+def test_a_namesake_can_neither_withdraw_a_guests_message_nor_take_it_down_with_them(acme, guest):
+    namesake, session = Invited(acme, "work", "Colleague"), guest.new_session(title="Chat")
+    live = guest.send(session, REMEMBER)
+    item, queued = guest.approval(session), guest.send(session, "Next")
+    assert namesake.refusal("DELETE", f"/runs/{queued}")[0] == 403
+    acme.delete(f"/tokens/{namesake.id}")
+    decision(acme, item, decision="deny")
+    assert [acme.finished(run)["status"] for run in (live, queued)] == ["completed"] * 2
+
+
+def test_revoking_a_guest_stops_their_background_jobs_and_no_others(acme, guest):
+    edit_by_hand(acme, tool_approval="auto")
+    session = guest.new_session(title="Chat")
+    for person in (guest, acme):
+        person.ask(session, call("shell", command="sleep 600", background=True))
+    acme.patch(f"/tokens/{guest.id}", name="Renamed")
+    acme.delete(f"/tokens/{guest.id}")
+    jobs = f"/sessions/{session['id']}/jobs"
+    until(lambda: [job["status"] for job in acme.get(jobs)["jobs"]] == ["stopped", "running"])
+    acme.post(f"{jobs}/2/stop")
 
 
 def test_an_imported_session_remembers_that_a_guest_wrote_to_it(acme, guest):

@@ -29,7 +29,8 @@ def edit_by_hand(profile, **settings):
 class Invited(Client):
     def __init__(self, profile, role, name="Client's reviewer"):
         super().__init__(profile.server, profile.name)
-        self.token = profile.post("/tokens", name=name, client=profile.client, role=role)["token"]
+        issued = profile.post("/tokens", name=name, client=profile.client, role=role)
+        self.id, self.token = issued["id"], issued["token"]
 
     def request(self, method, path, /, headers=None, **options):
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}

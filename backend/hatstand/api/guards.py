@@ -66,7 +66,7 @@ def install(app: Flask, reach: Reach) -> None:
                     roles.require(role)
             _check_body()
             if role != "anyone":
-                actors.serve(actors.Actor(caller().name, caller().is_guest))
+                actors.serve(actors.Actor(caller().name, caller().token_id))
                 if caller().is_guest:
                     roles.check_ownership()
 

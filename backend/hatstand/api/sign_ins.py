@@ -111,9 +111,7 @@ def change_sign_in(changes: dict[str, Any], sign_in_id: str) -> ListedSignIn:
 @open_to("owner")
 @blueprint.response(204)
 def revoke_sign_in(sign_in_id: str) -> None:
-    """Revoke a device, or a token with its devices. Open streams end, and a token's turns."""
-    with services().db.write() as tx:
-        name = sign_ins.get(tx, sign_in_id).name
-        profiles = sign_ins.confirmed_profiles(tx, sign_in_id)  # A device has none.
+    """Revoke a device, or a token with its devices. Its streams, turns and jobs end."""
+    with services().db.write():
         services().access.revoke(sign_in_id)
-        services().runs.stop_guest(name, profiles)
+        services().runs.stop_guest(sign_in_id)

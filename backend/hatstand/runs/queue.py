@@ -111,5 +111,5 @@ def _waiting(db: Connection, run_id: str) -> Run:
 
 
 def _check_own(run: Run) -> None:
-    if actors.is_guest() and not (run.by_guest and run.author == actors.name()):
+    if actors.is_guest() and run.token_id != actors.token_id():
         raise Forbidden("A guest can change or withdraw only their own messages.")

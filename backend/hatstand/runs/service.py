@@ -205,16 +205,22 @@ class Runs:
             tx.after_commit(lambda: self._executor.stop(run_id, CANCELLED))
             return store.update(tx, run_id, resumes_left=0)
 
-    def stop_guest(self, name: str, profiles: Sequence[str]) -> None:
-        """Withdraw the messages that a guest has queued, and stop the turns that they began."""
+    def stop_guest(self, token_id: str) -> None:
+        """Withdraw a token's queued messages, and stop its turns and the jobs that they left."""
         with self._db.write() as tx:
             for run in store.unended(tx):
-                if not (run.by_guest and run.author == name and run.profile in profiles):
+                if run.token_id != token_id:
                     continue
                 if run.started_at is None:
-                    self.withdraw(run.id)
+                    self.queue.withdraw(run.id)
                 else:
                     self.cancel(run.session_id)
+            tx.after_commit(lambda: self._loop.spawn(self._stop_jobs_of(token_id)))
+
+    async def _stop_jobs_of(self, token_id: str) -> None:
+        for job in self._runtimes.launcher.running_jobs():
+            if (run := store.find(self._db.read(), job.run_id)) and run.token_id == token_id:
+                self._loop.spawn(job.stop("It was stopped, because its guest was revoked."))
 
     async def release(self, session_id: str) -> None:
         await self._runtimes.release(session_id)
@@ -312,6 +318,7 @@ class Runs:
     def _enqueue(self, tx: Connection, run: Run, *, first: bool) -> Run:
         if run.by_person and actors.current():
             run.author, run.by_guest = actors.name(), actors.is_guest()
+            run.token_id = actors.token_id()
             guest_work.mark_session(tx, run.session_id)
             activity.note(tx, "message", run.profile)
         self._recorder.announce_run(tx, store.enqueue(tx, run, first=first))

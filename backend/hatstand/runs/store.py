@@ -31,6 +31,7 @@ class Run:
     by_person: bool = True
     author: str | None = None  # The person who asked for it: "Owner", or a guest's name.
     by_guest: bool = False
+    token_id: str | None = None  # That guest's token. A subagent's run has its parent's.
     status: RunStatus = "queued"
     error: str | None = None
     error_kind: ErrorKind | None = None

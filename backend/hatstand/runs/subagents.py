@@ -55,6 +55,7 @@ class Subagents:
             parent_id=turn.session_id,
         )
         run = Run(session_id=session.id, profile=turn.profile.name, message_id=0, by_person=False)
+        run.token_id = self._live.run.token_id
         message = Message(
             session_id=session.id,
             role="user",

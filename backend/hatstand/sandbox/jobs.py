@@ -24,6 +24,7 @@ class Job:
     ) -> None:
         """Takes over `pipe`, the reading end of the command's output."""
         self.id = 0  # Its number in the session, if it runs in the background.
+        self.run_id: str | None = None  # The run whose agent started it.
         self.profile, self.command, self.process, self.notes = profile, command, process, notes
         self.output = Output()
         self.read_to = 0  # How many bytes of it the agent has been given.

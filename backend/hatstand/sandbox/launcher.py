@@ -186,6 +186,9 @@ class Launcher:
         session = self._sessions.get(session_id)
         return list(session.jobs) if session else []
 
+    def running_jobs(self) -> list[Job]:
+        return [job for session in self._sessions.values() for job in session.running_jobs]
+
     def job(self, session_id: str, job_id: int) -> Job:
         for job in self.jobs(session_id):
             if job.id == job_id:

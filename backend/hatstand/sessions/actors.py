@@ -7,7 +7,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Actor:
     name: str
-    is_guest: bool
+    token_id: str | None  # A guest's token.
 
 
 class _Serving(threading.local):
@@ -30,5 +30,9 @@ def name() -> str | None:
     return _serving.actor.name if _serving.actor else None
 
 
+def token_id() -> str | None:
+    return _serving.actor.token_id if _serving.actor else None
+
+
 def is_guest() -> bool:
-    return _serving.actor is not None and _serving.actor.is_guest
+    return token_id() is not None

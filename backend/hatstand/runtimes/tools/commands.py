@@ -70,6 +70,7 @@ def shell(context: ToolContext, arguments: Command) -> Action:
             background=arguments.background,
             attachments=context.attachments,
         )
+        job.run_id = turn.run_id
         if arguments.background:
             await asyncio.wait([job.ended], timeout=FIRST_LOOK_SECONDS)
             return await _report(context, job)
