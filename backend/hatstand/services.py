@@ -40,6 +40,7 @@ from hatstand.sandbox.launcher import Launcher
 from hatstand.sandbox.previews import Previews
 from hatstand.schedules.service import Schedules
 from hatstand.sessions import store as session_store
+from hatstand.sessions.backlog import Indexer
 from hatstand.storage import scratch
 from hatstand.storage.database import Database
 from hatstand.workspace.territory import Territory
@@ -51,6 +52,7 @@ class Services:
     def __init__(self, home: Path, shell: Mapping[str, str]) -> None:
         self.home = home
         self.db = db = Database(home)
+        self.indexer = Indexer(db)
         self.bus = bus = EventBus()
         self.loop = loop = AgentLoop()
         self.profiles = profiles = ProfileStore(home, shell, bus)
@@ -101,6 +103,7 @@ class Services:
         self.runs.resume()
         self.forge.start()
         self.schedules.start()
+        self.indexer.start()
         self.loop.spawn(self.sessions.sweep())
         self.loop.spawn(self.courier.run())
 
@@ -117,6 +120,7 @@ class Services:
         self.hermes_import.report_unfinished()
 
     def close(self) -> None:
+        self.indexer.close()
         self.schedules.close()
         self.forge.close()
         self.board.close()

@@ -45,7 +45,8 @@ def traces(home):
 def say(tx, profile, text):
     session = Session(title=text[:30], profile=profile, workspace=None, model=None, provider=None)
     message = Message(session_id="", role="user", parts=[{"type": "text", "text": text}])
-    return session, messages.append(tx, store.insert(tx, session), message)
+    messages.append_many(tx, store.insert(tx, session), [message])
+    return session, message
 
 
 def recovered(services):

@@ -1,10 +1,14 @@
+import itertools
+from contextlib import closing, suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hatstand.sessions import messages, search, store, words
+from hatstand.sessions import backlog, messages, search, store, words
 from hatstand.sessions.records import Message, Session
 from hatstand.storage.database import Database
+from tests.support.waiting import until
 
 
 class History:
@@ -24,9 +28,24 @@ class History:
         self.said = said
         return session.id
 
+    def say(self, session_id, text):
+        """As a run does, which leaves the message in the backlog."""
+        message = Message(session_id="", role="user", parts=[{"type": "text", "text": text}])
+        with self.db.write() as tx:
+            return messages.append(tx, store.get(tx, session_id), message)
+
+    def rewrite(self, message, text):
+        message.parts = [{"type": "text", "text": text}]
+        with self.db.write() as tx:
+            messages.save(tx, store.get(tx, message.session_id), message)
+
+    def waiting(self):
+        return [row[0] for row in self.db.read().execute("SELECT message_id FROM search_backlog")]
+
     def find(self, text, **options):
         if profile := options.pop("profile", None):
             options["owners"] = [profile, None]
+        backlog.before_search(self.db, options.get("owners"))
         return search.find(self.db.read(), text, **options)
 
     def ids(self, text, **options):
@@ -124,6 +143,72 @@ def test_results_follow_renaming_deleting_and_restoring(history):
         assert (history.ids("before"), history.ids("after")) == ([], [session])
         store.erase(tx, session)
         assert history.ids("body") == []
+
+
+FILLER = " filler" * 10_000  # Several passages.
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+@pytest.mark.parametrize("title", ["", "Fox and hen"])
+def test_a_long_message_matches_as_a_whole(history, is_imported, title):
+    texts = [f"fox{FILLER} hen", f"fox{FILLER}", f"{FILLER} hen", "fox", f"hen{FILLER} fox", "hen"]
+    session = history.add(*texts * is_imported, title=title)
+    said = history.said or [history.say(session, text) for text in texts]
+    history.add(f"fox{FILLER}", f"{FILLER} hen")
+    [result] = history.find("hen fox").results
+    assert (result.session_id, result.message_id) == (session, said[4].id)
+    assert search.matches(history.db.read(), session, "fox hen") == [said[0].id, said[4].id]
+    assert history.ids("hen fox", profile="other") == history.ids("iller") == []
+
+
+def test_a_phrase_is_found_wherever_it_lies_in_a_long_message(history):
+    numbers = [f"w{number}" for number in range(12_000)]
+    history.say(session := history.add(), " ".join(numbers))
+    for start in range(0, len(numbers), 97):
+        [result] = history.find(f'"{" ".join(numbers[start : start + 200])}"').results
+        assert result.session_id == session
+    assert highlighted(history.find("w11999").results[0]) == ["w11999"]
+
+
+def test_a_search_does_not_wait_for_another_profiles_messages(history):
+    theirs = history.say(history.add(profile="other"), "fox")
+    history.say(mine := history.add(), "fox")
+    assert (history.ids("fox", profile="work"), history.waiting()) == ([mine], [theirs.id])
+
+
+def test_new_messages_are_indexed_without_a_search(history, monkeypatch):
+    monkeypatch.setattr(backlog, "LOOK_SECONDS", 0.01)
+    history.say(session := history.add(), "fox")
+    with closing(backlog.Indexer(history.db)) as indexer:
+        indexer.start()
+        until(lambda: not history.waiting())
+    assert search.find(history.db.read(), "fox").results[0].session_id == session
+
+
+@pytest.mark.parametrize("meanwhile", ["crash", "search", "rewrite", "erase"])
+def test_indexing_survives_what_happens_between_two_passages(history, monkeypatch, meanwhile):
+    message = history.say(session := history.add(), f"fox{FILLER} hen")
+    indexed, calls = words.indexed, itertools.count()
+
+    def interrupted(text):
+        if next(calls) == 2:
+            if meanwhile == "crash":
+                raise KeyboardInterrupt
+            if meanwhile == "erase":
+                with history.db.write() as tx:
+                    store.erase(tx, session)
+            if meanwhile == "rewrite":
+                history.rewrite(message, f"owl{FILLER}")
+            backlog.finish(history.db)
+        return indexed(text)
+
+    monkeypatch.setattr(words, "indexed", interrupted)
+    with suppress(KeyboardInterrupt):
+        backlog.finish(history.db)
+    found = [word for word in ("fox", "hen", "owl") if history.ids(word)]
+    assert found == {"erase": [], "rewrite": ["owl"]}.get(meanwhile, ["fox", "hen"])
+    (rows,) = history.db.read().execute("SELECT count(*) FROM search_messages").fetchone()
+    assert (rows, history.waiting()) == (0 if meanwhile == "erase" else 4, [])
 
 
 def test_the_work_of_a_page_does_not_grow_with_the_matches(history):

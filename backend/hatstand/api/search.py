@@ -12,7 +12,7 @@ from hatstand.api.context import (
 )
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import PageQuery, scope, shape
-from hatstand.sessions import search, store
+from hatstand.sessions import backlog, search, store
 
 blueprint = Blueprint("search", __name__)
 
@@ -38,6 +38,7 @@ class SearchQuerySchema(WordsSchema, PageQuery):
 def search_sessions(query: dict[str, Any]) -> search.Results:
     """One result per session: matching titles first, then the newest sessions."""
     owners = owners_in(query["scope"])
+    backlog.before_search(services().db, owners)
     with services().db.snapshot() as db:
         return search.find(
             db,
@@ -54,5 +55,7 @@ def search_sessions(query: dict[str, Any]) -> search.Results:
 @blueprint.response(200, shape(Matches))
 def find_in_session(query: dict[str, Any], session_id: str) -> Matches:
     """Every message of one session that matches, oldest first, on any branch."""
+    session = store.get(services().db.read(), session_id)
+    backlog.before_search(services().db, [session.profile])
     with services().db.snapshot() as db:
-        return Matches(search.matches(db, store.get(db, session_id).id, query["q"]))
+        return Matches(search.matches(db, session.id, query["q"]))

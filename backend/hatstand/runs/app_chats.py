@@ -103,7 +103,9 @@ class AppChats:
             )
             for each in chat.history
         ]
-        messages.append_many(tx, session, [each for each in earlier if each.parts])
+        for message in earlier:
+            if message.parts:
+                messages.append(tx, session, message)
         return session
 
     def _save(self, tx: Connection, session: Session, said: Said) -> list[FilePart]:

@@ -6,7 +6,7 @@ from hatstand.runs import store, usage
 from hatstand.runs.service import Runs
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.registry import Runtimes
-from hatstand.sessions import attachments, messages, notes
+from hatstand.sessions import attachments, backlog, messages, notes
 from hatstand.sessions import store as sessions
 from hatstand.sessions.parts import files_in
 from hatstand.storage.database import Connection
@@ -35,6 +35,7 @@ class RunData(ProfileHooks):
         self._loop.call(self._runtimes.release_profile(claim.name))
         claim.each(sessions.ids_of_profile(db, claim.name), self._erase_session)
         claim.each(store.messages_of_profile(db, claim.name), self.blank)  # In untagged sessions.
+        backlog.finish(claim.db)  # Until then, the index has the words of the blanked messages.
 
     def blank(self, tx: Connection, message_id: int, notice: str = ERASED_TURN) -> None:
         """Put a notice in the place of a message, in a session that stays."""

@@ -7,7 +7,7 @@ from sqlite3 import Row
 import orjson
 
 from hatstand.errors import Conflict, NotFound
-from hatstand.sessions import changes, notes, search
+from hatstand.sessions import backlog, changes, index, notes
 from hatstand.sessions.notes import NotedMessage
 from hatstand.sessions.parts import PlanEntry, text_of
 from hatstand.sessions.records import Message, Session
@@ -63,11 +63,19 @@ def get(db: Connection, message_id: int, session_id: str | None = None) -> Messa
 
 def append(tx: Connection, session: Session, message: Message) -> Message:
     """Store a message at the end of the conversation, or outside it if it is `queued`."""
-    append_many(tx, session, [message])
+    _insert(tx, session, [message])
+    if _is_finished(message):
+        backlog.add(tx, message.id)
     return message
 
 
 def append_many(tx: Connection, session: Session, messages: Sequence[Message]) -> None:
+    """For imports. They are indexed at once, or the next search would have to wait for them all."""
+    _insert(tx, session, messages)
+    index.put_new_messages(tx, session, filter(_is_finished, messages))
+
+
+def _insert(tx: Connection, session: Session, messages: Sequence[Message]) -> None:
     parent_id, depth = _end(tx, session.id)
     for message in messages:
         shown = message.status != "queued"
@@ -99,7 +107,6 @@ def append_many(tx: Connection, session: Session, messages: Sequence[Message]) -
         message.id = inserted.lastrowid or 0
         if shown:
             parent_id, depth = message.id, depth + 1
-    search.index_messages(tx, session, [each for each in messages if _is_finished(each)])
 
 
 def save(tx: Connection, session: Session, message: Message) -> None:
@@ -122,7 +129,7 @@ def save(tx: Connection, session: Session, message: Message) -> None:
     )
     changes.clear(tx, message.id)
     if _is_finished(message):
-        search.index_message(tx, session, message)
+        backlog.add(tx, message.id)
 
 
 def deliver(tx: Connection, session: Session, message_id: int) -> Message:
@@ -133,9 +140,8 @@ def deliver(tx: Connection, session: Session, message_id: int) -> Message:
         " revision = revision + 1 WHERE id = ?",
         (parent_id, depth, message_id),
     )
-    message = get(tx, message_id)
-    search.index_message(tx, session, message)
-    return message
+    backlog.add(tx, message_id)
+    return get(tx, message_id)
 
 
 def remove_queued(tx: Connection, message_id: int) -> None:

@@ -3,6 +3,7 @@
 Nothing is ranked or sorted, so a page costs the same however many messages match.
 """
 
+import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,17 +13,12 @@ from sqlite3 import Row
 import orjson
 
 from hatstand.errors import Invalid
-from hatstand.sessions import words
-from hatstand.sessions.parts import Part
-from hatstand.sessions.records import Message, Session
+from hatstand.sessions import index, words
+from hatstand.sessions.index import END_OF_KEYS, ENTRY_BITS, LONG, MESSAGES, TITLES
 from hatstand.storage.database import Connection
 from hatstand.storage.pages import cut_page, decode_cursor
 from hatstand.storage.profile_rows import PROFILE, Owners, id_of
 
-TITLES, MESSAGES = "search_titles", "search_messages"
-ENTRY_BITS = 20
-END_OF_KEYS = 2**42
-TOOL_OUTPUT_INDEXED = 20_000
 INDEXED_PREFIX = 3  # Prefixes up to this long have an index of their own.
 MOST_COMPLETIONS = 40
 SKIPS_WORTH_A_SEEK = 200
@@ -51,39 +47,19 @@ class Results:
 class _Hit:
     key: int
     session: Row
-    entry: int | None  # None for a match in the title.
+    row: int | None  # None for a match in the title.
 
 
-def index_title(tx: Connection, session: Session) -> None:
-    _put(tx, TITLES, _key(tx, session), session, session.title)
+@dataclass(frozen=True)
+class _Terms:
+    """A query in the language of FTS5."""
 
+    each: list[str]
+    of_owners: str
 
-def index_message(tx: Connection, session: Session, message: Message) -> None:
-    index_messages(tx, session, [message])
-
-
-def index_messages(tx: Connection, session: Session, messages: Iterable[Message]) -> None:
-    first, last = _entries_of(_key(tx, session))
-    (newest,) = tx.execute(
-        "SELECT coalesce(max(id), ?1) FROM search_entries WHERE id BETWEEN ?1 AND ?2", (first, last)
-    ).fetchone()
-    for message in messages:
-        known = tx.execute(
-            "SELECT id FROM search_entries WHERE message_id = ?", (message.id,)
-        ).fetchone()
-        if known is None:
-            newest += 1
-            tx.execute("INSERT INTO search_entries VALUES (?, ?)", (newest, message.id))
-        _put(tx, MESSAGES, known[0] if known else newest, session, _searchable(message.parts))
-
-
-def forget_session(tx: Connection, session_id: str) -> None:
-    for (key,) in tx.execute(
-        "DELETE FROM search_sessions WHERE session_id = ? RETURNING key", (session_id,)
-    ).fetchall():
-        tx.execute("DELETE FROM search_titles WHERE rowid = ?", (key,))
-        tx.execute("DELETE FROM search_messages WHERE rowid BETWEEN ? AND ?", _entries_of(key))
-        tx.execute("DELETE FROM search_entries WHERE id BETWEEN ? AND ?", _entries_of(key))
+    @property
+    def together(self) -> str:
+        return " AND ".join(self.each) + self.of_owners
 
 
 def find(
@@ -102,10 +78,10 @@ def find(
     query = words.Query.parse(text)
     if not query.terms or (owners is not None and not owners):
         return Results([], None)
-    in_messages = _expression(db, MESSAGES, query, owners)
+    in_messages = _terms(db, MESSAGES, query, owners)
     hits: list[_Hit] = []
     if table == TITLES:
-        in_titles = _expression(db, TITLES, query, owners)
+        in_titles = _terms(db, TITLES, query, owners).together
         hits += islice(_title_hits(db, in_titles, before), limit + 1)
         before = END_OF_KEYS
     others = _message_hits(db, in_messages, before)
@@ -114,7 +90,7 @@ def find(
         limit + 1 - len(hits),
     )
     hits, next_cursor = cut_page(
-        hits, limit, lambda hit: (MESSAGES if hit.entry else TITLES, hit.key)
+        hits, limit, lambda hit: (MESSAGES if hit.row else TITLES, hit.key)
     )
     return Results([_result(db, hit, query, in_messages) for hit in hits], next_cursor)
 
@@ -122,69 +98,22 @@ def find(
 def matches(db: Connection, session_id: str, text: str) -> list[int]:
     """The ids of all of the session's messages that match, oldest first."""
     query = words.Query.parse(text)
-    key = db.execute(
-        "SELECT key FROM search_sessions WHERE session_id = ?", (session_id,)
-    ).fetchone()
+    key = index.key_of(db, session_id)
     if not (key and query.terms):
         return []
-    rows = db.execute(
-        "SELECT message_id FROM search_messages JOIN search_entries ON id = search_messages.rowid"
-        " WHERE search_messages MATCH ? AND search_messages.rowid BETWEEN ? AND ?",
-        (_expression(db, MESSAGES, query, None), *_entries_of(key[0])),
+    rows = _message_rows(db, _terms(db, MESSAGES, query, None), *index.rows_of(key))
+    return sorted({index.entry_of(db, row)[1] for row in rows})
+
+
+def _terms(db: Connection, table: str, query: words.Query, owners: Owners) -> _Terms:
+    def any_of(choices: Iterable[str]) -> str:
+        return f"({' OR '.join(choices)})"
+
+    marks = [f'"{index.OWNER}{id_of(db, name) if name else ""}"' for name in owners or []]
+    return _Terms(
+        [any_of(_phrase(db, table, run) for run in term) for term in query.terms],
+        f" AND {any_of(marks)}" if marks else "",
     )
-    return [row[0] for row in rows]
-
-
-def _key(tx: Connection, session: Session) -> int:
-    row = tx.execute(
-        "SELECT key FROM search_sessions WHERE session_id = ?", (session.id,)
-    ).fetchone()
-    if row:
-        return int(row[0])
-    key = min(max(int(session.created_at * 1000), 1), END_OF_KEYS - 10**9)
-    claim = "INSERT OR IGNORE INTO search_sessions VALUES (?, ?)"
-    while not tx.execute(claim, (key, session.id)).rowcount:
-        (key,) = tx.execute(
-            "SELECT max(key) + 1 FROM search_sessions WHERE key < ? + 10000", (key,)
-        ).fetchone()
-    return key
-
-
-def _entries_of(key: int) -> tuple[int, int]:
-    return key << ENTRY_BITS, ((key + 1) << ENTRY_BITS) - 1
-
-
-def _owner(db: Connection, profile: str | None) -> str:
-    """A word that marks each entry with its profile's id. No text or query folds to it."""
-    return "\ue000" + (id_of(db, profile) if profile else "")
-
-
-def _put(tx: Connection, table: str, rowid: int, session: Session, text: str) -> None:
-    tx.execute(
-        f"INSERT OR REPLACE INTO {table} (rowid, words) VALUES (?, ?)",
-        (rowid, f"{words.indexed(text)} {_owner(tx, session.profile)}"),
-    )
-
-
-def _searchable(parts: Iterable[Part]) -> str:
-    pieces = []
-    for part in parts:
-        if part["type"] == "text":
-            pieces.append(part["text"])
-        elif part["type"] == "file":
-            pieces.append(part["name"])
-        elif part["type"] == "tool_call":
-            pieces.append(part["title"])
-        elif part["type"] == "tool_result":
-            pieces.append(part["text"][:TOOL_OUTPUT_INDEXED])
-    return "\n".join(pieces)
-
-
-def _expression(db: Connection, table: str, query: words.Query, owners: Owners) -> str:
-    groups = [[_phrase(db, table, run) for run in term] for term in query.terms]
-    if owners is not None:
-        groups.append([f'"{_owner(db, name)}"' for name in owners])
-    return " AND ".join(f"({' OR '.join(group)})" for group in groups)
 
 
 def _phrase(db: Connection, table: str, run: tuple[str, ...]) -> str:
@@ -234,47 +163,70 @@ def _title_hits(db: Connection, expression: str, before: int) -> Iterator[_Hit]:
             yield _Hit(key, session, None)
 
 
-def _message_hits(db: Connection, expression: str, before: int) -> Iterator[_Hit]:
+def _message_rows(db: Connection, terms: _Terms, low: int, high: int) -> Iterator[int]:
+    """At least one row of each message that matches, newest first."""
+    rows = _newest_first(db, MESSAGES, terms.together, low, high)
+    if len(terms.each) == 1:
+        return rows
+    return heapq.merge(rows, _spread_over_passages(db, terms, low, high), reverse=True)
+
+
+def _spread_over_passages(db: Connection, terms: _Terms, low: int, high: int) -> Iterator[int]:
+    """The long messages that have each term somewhere. Each seek begins where the last ended."""
+    long = f'"{LONG}"{terms.of_owners}'
+    while True:
+        entries = []
+        for expression in (long, *(f"{term} AND {long}" for term in terms.each)):
+            row = next(_newest_first(db, MESSAGES, expression, low, high), None)
+            if row is None:
+                return
+            high = index.entry_of(db, row)[0]
+            entries.append(high)
+        if entries[0] == high:
+            yield high
+            high = index.entry_before(db, high)
+
+
+def _message_hits(db: Connection, terms: _Terms, before: int) -> Iterator[_Hit]:
     """The last match of each session. One that matches throughout is jumped over, not read."""
     while True:
         skipped = 0
-        for entry in _newest_first(db, MESSAGES, expression, 0, (before << ENTRY_BITS) - 1):
-            if entry >> ENTRY_BITS < before:
-                before, skipped = entry >> ENTRY_BITS, 0
+        for row in _message_rows(db, terms, 0, (before << ENTRY_BITS) - 1):
+            if row >> ENTRY_BITS < before:
+                before, skipped = row >> ENTRY_BITS, 0
                 if session := _live_session(db, before):
-                    yield _Hit(before, session, entry)
+                    yield _Hit(before, session, row)
             elif (skipped := skipped + 1) == SKIPS_WORTH_A_SEEK:
                 break
         else:
             return
 
 
-def _last_match(db: Connection, key: int, query: words.Query, expression: str) -> int | None:
+def _last_match(db: Connection, key: int, query: words.Query, terms: _Terms) -> int | None:
     """Reading a short session's own words is quicker than seeking to it in the index."""
-    first, last = _entries_of(key)
+    first, last = index.rows_of(key)
     rows = db.execute(
         "SELECT rowid, words FROM search_messages WHERE rowid BETWEEN ? AND ?"
         " ORDER BY rowid DESC LIMIT ?",
         (first, last, READS_WORTH_A_SEEK),
     )
     with closing(rows):
-        for number, (entry, text) in enumerate(rows, 1):
+        for number, (row, text) in enumerate(rows, 1):
             if query.matches(text):
-                return int(entry)
-            if number == READS_WORTH_A_SEEK:
-                return next(_newest_first(db, MESSAGES, expression, first, entry), None)
+                return int(row)
+            if number == READS_WORTH_A_SEEK or text.endswith(LONG):
+                return next(_message_rows(db, terms, first, row), None)
     return None
 
 
-def _result(db: Connection, hit: _Hit, query: words.Query, in_messages: str) -> Result:
-    entry = hit.entry or _last_match(db, hit.key, query, in_messages)
+def _result(db: Connection, hit: _Hit, query: words.Query, in_messages: _Terms) -> Result:
     message = db.execute(
         "SELECT messages.id, parts FROM search_entries JOIN messages ON messages.id = message_id "
-        "WHERE search_entries.id = ?",
-        (entry,),
+        "WHERE search_entries.id >= ? ORDER BY search_entries.id LIMIT 1",
+        (hit.row or _last_match(db, hit.key, query, in_messages),),
     ).fetchone()
     session = hit.session
-    text = _searchable(orjson.loads(message["parts"])) if message else session["title"]
+    text = index.searchable(orjson.loads(message["parts"])) if message else session["title"]
     return Result(
         session["id"],
         message["id"] if message else None,

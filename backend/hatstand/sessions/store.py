@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from hatstand.errors import NotFound
-from hatstand.sessions import search
+from hatstand.sessions import index
 from hatstand.sessions.records import Session
 from hatstand.storage.database import Connection
 from hatstand.storage.pages import cut_page, decode_cursor
@@ -79,7 +79,7 @@ def insert(tx: Connection, session: Session) -> Session:
         tuple(columns.values()),
     )
     if session.title:
-        search.index_title(tx, session)
+        index.put_title(tx, session)
     return session
 
 
@@ -115,7 +115,7 @@ def update(tx: Connection, session_id: str, **columns: object) -> Session:
     )
     session = get(tx, session_id, deleted_too=True)
     if "title" in columns:
-        search.index_title(tx, session)
+        index.put_title(tx, session)
     return session
 
 
@@ -205,5 +205,5 @@ def deleted_before(db: Connection, moment: float, limit: int) -> list[str]:
 
 def erase(tx: Connection, session_id: str) -> None:
     """Remove the session and every row that hangs on it, for good."""
-    search.forget_session(tx, session_id)
+    index.forget_session(tx, session_id)
     tx.execute("DELETE FROM sessions WHERE id = ?", (session_id,))

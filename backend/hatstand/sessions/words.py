@@ -19,6 +19,10 @@ STROKED = {"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i"}
 END_OF_CYRILLIC = "\u0530"
 MOST_PHRASES = 16
 SNIPPET_LENGTH, SNIPPET_LEAD = 160, 36
+# A passage takes a few milliseconds to index. The overlap holds the longest query.
+PASSAGE_LENGTH, PASSAGE_OVERLAP = 20_000, 2200
+WORD_END = re.compile(r"[\s!-/:-@]")
+LONGEST_WORD = 200
 
 
 class _Folding(dict[int, str]):
@@ -54,6 +58,17 @@ def _composed(text: str) -> str:
 
 def _plain(text: str) -> str:
     return _composed(text).replace("\u00df", "ss")
+
+
+def passages(text: str) -> list[str]:
+    """A long text in overlapping pieces, which begin between words."""
+    starts = [0]
+    for start in range(PASSAGE_LENGTH, len(text) - PASSAGE_OVERLAP, PASSAGE_LENGTH):
+        gap = WORD_END.search(text, start, start + LONGEST_WORD)
+        starts.append(gap.end() if gap else start)
+    return [
+        text[start : start + PASSAGE_LENGTH + PASSAGE_OVERLAP + LONGEST_WORD] for start in starts
+    ]
 
 
 def split(text: str) -> str:
@@ -93,8 +108,13 @@ class Query:
 
     def snippet(self, text: str) -> tuple[str, list[list[int]]]:
         """One line around the first match, and the matches in it as UTF-16 offsets."""
-        text = _composed(text)
-        first = next(iter(self._spans(text, most=1)), (0, 0))[0]
+        pieces = passages(text)
+        for text in map(_composed, pieces):
+            if spans := self._spans(text, most=1):
+                first = spans[0][0]
+                break
+        else:
+            text, first = _composed(pieces[0]), 0
         start = max(0, first - SNIPPET_LEAD)
         if start and (space := text.find(" ", start, first)) >= 0:
             start = space + 1

@@ -8,7 +8,7 @@ from hatstand.errors import Invalid, NotFound
 from hatstand.runtimes.tools.paging import page_of
 from hatstand.runtimes.tools.threads import in_thread
 from hatstand.runtimes.tools.tool import Action, Result, ToolContext, tool
-from hatstand.sessions import guest_work, messages, search
+from hatstand.sessions import backlog, guest_work, messages, search
 from hatstand.sessions import store as sessions
 from hatstand.sessions.records import Message, Session
 from hatstand.storage.database import Database
@@ -40,8 +40,10 @@ def search_history(context: ToolContext, arguments: Recalling) -> Action:
 
 
 def _find(context: ToolContext, query: str) -> str:
-    db, profile = context.service(Database).read(), context.turn.profile.name
-    found = search.find(db, query, owners=[profile], limit=3 * MAX_RESULTS)
+    database, owners = context.service(Database), [context.turn.profile.name]
+    backlog.before_search(database, owners)
+    with database.snapshot() as db:
+        found = search.find(db, query, owners=owners, limit=3 * MAX_RESULTS)
     listed = [
         f"{_heading(context, session)}\n{hit.snippet}"
         for hit in found.results

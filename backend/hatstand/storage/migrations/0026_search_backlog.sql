@@ -1,0 +1,6 @@
+-- Messages that are stored, and whose words have yet to reach the search index.
+CREATE TABLE search_backlog (
+    message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    version INTEGER NOT NULL DEFAULT (random()),  -- another each time that the message changes
+    passages_done INTEGER NOT NULL DEFAULT 0
+);
