@@ -48,6 +48,7 @@ def create_app(services: Services, reach: Reach) -> Flask:
     app.extensions["hatstand"] = services
     app.config["REACH"] = reach
     errors.install(app)
+    app.before_request(services.profiles.notice_new_folders)
     guards.install(app, reach)
     for _, name, _ in pkgutil.iter_modules(api.__path__):
         module = importlib.import_module(f"{api.__name__}.{name}")

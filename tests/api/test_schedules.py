@@ -6,6 +6,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from tests.support.board import PAUSE
 from tests.support.waiting import until
 
@@ -190,6 +192,17 @@ def test_a_deleted_profiles_jobs_never_run_under_a_namesake(work, make_profile):
     assert namesake.get("/schedules")["schedules"] == []
     assert namesake.refusal("POST", f"/schedules/{job['id']}/run")[0] == 404
     assert namesake.get("/sessions", scope="profile")["sessions"] == []
+
+
+@pytest.mark.parametrize("kind", ["schedules", "sessions"])
+def test_the_first_request_after_a_namesake_appears_knows_whose_things_are_whose(
+    work, make_profile, kind
+):
+    things = {"schedules": create(work), "sessions": work.new_session()}
+    work.server.api.delete(f"/profiles/{work.name}")
+    make_profile(work.name)
+    reply = work.server.api.request("GET", f"/{kind}/{things[kind]['id']}")
+    assert reply.status_code == 404 or reply.json()["profile"] == f"{work.name}-deleted"
 
 
 def test_an_agent_creates_a_job_for_its_sessions_profile_once_allowed(work, home, provider):

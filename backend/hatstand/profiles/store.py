@@ -41,6 +41,7 @@ class ProfileStore:
         # Held while a profile's two files are saved, so that no one reads one old and one new.
         self.editing = threading.RLock()
         self._loaded: dict[str, _Loaded] = {}
+        self._noticed: Stamp = None  # Of the folder that holds all profiles.
         self._followed: dict[tuple[str, str], tuple[Look, object]] = {}
         self.secrets = KnownSecrets(home, self.shell)
         self._lock = threading.Lock()
@@ -84,6 +85,17 @@ class ProfileStore:
             names.update(os.listdir(self.root))  # noqa: PTH208
         found = map(self.find, [DEFAULT, *sorted(names - {DEFAULT})])
         return [profile for profile in found if profile]
+
+    def notice_new_folders(self) -> None:
+        """Call it before reading rows: a new folder may take its name from a deleted profile."""
+        if (stamp := stamp_of(str(self.root))) == self._noticed:
+            return
+        may_keep = is_settled(stamp)
+        with suppress(OSError, HatstandError):  # On a full disk, history can still be read.
+            for folder in self.root.iterdir():
+                if folder.name not in self._loaded:
+                    self.recognise(folder)
+            self._noticed = stamp if may_keep else None
 
     def with_clients(self) -> Sequence[Profile]:
         """Those last seen with a client. Unlike `list`, it costs nothing where there are none."""
