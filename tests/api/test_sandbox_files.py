@@ -4,10 +4,11 @@ import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
-from tests.support.agent import git, make_repository, use, write_tree
+from tests.support.agent import attach, git, make_repository, use, write_tree
 from tests.support.sandbox import AUTO, sh, shell_server, without_privileges
 from tests.support.waiting import until
 
@@ -38,10 +39,15 @@ def test_a_file_cannot_be_moved_to_where_it_would_be_lost(auto, target):
     assert (auto.workspace / "notes.txt").read_text() == "dear"
 
 
-def test_a_workspace_directly_in_tmp_is_told_where_its_parent_leads(auto):
+def test_nor_out_of_a_workspace_directly_in_tmp_whose_scratch_files_go_elsewhere(auto):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         session = auto.new_session(title="Moving", workspace=folder)
-        assert "sandbox's own /tmp" in sh(auto, "touch notes.txt; mv notes.txt ../", session)
+        attached = attach(auto, session, "given.txt", b"given")
+        auto.ask(session, "Here", attachments=[attached])
+        assert "$TMPDIR" in sh(auto, "touch notes.txt; mv notes.txt ../", session)
+        assert Path(folder, "notes.txt").exists()
+        copying = 'f=$(mktemp) && cp /tmp/attachments/given.txt "$f" && cat "$f"'
+        assert sh(auto, copying, session) == "given"
         auto.delete(f"/sessions/{session['id']}")
 
 

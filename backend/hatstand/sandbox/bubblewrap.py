@@ -23,6 +23,7 @@ SYSTEM_SETTINGS = (
 OPTIONS = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}
 OWN = Path("/sandbox")  # What exists only inside.
 TMP, SHARED_MEMORY = Path("/tmp"), Path("/dev/shm")
+ATTACHMENTS, SCRATCH = TMP / "attachments", TMP / ".scratch"
 # Root gets another number inside, since a root with no capabilities cannot start a sandbox of its
 # own, as Codex does.
 UID, GID = os.getuid() or 1000, os.getgid() or 1000
@@ -123,6 +124,13 @@ def layout(
     sealed = [*empty, *({Path("/"), Path("/dev")} - by_path.keys())]
     layers += [(path, ["--remount-ro"]) for path in sealed]
     return [word for path, option in layers for word in (*option, str(path))], descriptors
+
+
+def closing_tmp(workspace: Path) -> list[str]:
+    """Options for a workspace directly in /tmp, where a file moved to `..` would be lost."""
+    if workspace.parent != TMP:
+        return []
+    return ["--dir", str(ATTACHMENTS), "--dir", str(SCRATCH), "--chmod", "0555", str(TMP)]
 
 
 @functools.cache

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hatstand.profiles.profile import Profile
 from hatstand.sandbox import availability
-from hatstand.sandbox.bubblewrap import TMP
-from hatstand.sandbox.view import ATTACHMENTS, View
+from hatstand.sandbox.bubblewrap import ATTACHMENTS, TMP
+from hatstand.sandbox.view import View
 from hatstand.workspace.boundary import why_closed
 
 WORD = re.compile(r"""[^\s;&|<>()'"`=:,]+""")
@@ -41,10 +41,11 @@ def about_command(script: str, view: View) -> Iterator[str]:
     words, root = WORD.findall(script), view.boundary.root
     if "git" in words and view.git_problem:
         yield view.git_problem
-    if root.parent == TMP and any(".." in word.split("/") for word in words):
+    named = (Path(os.path.normpath(root / word)) for word in words)
+    if root.parent == TMP and any(path != root and TMP in (path, path.parent) for path in named):
         yield (
-            "The folder above this workspace is the sandbox's own /tmp, not the machine's. "
-            "A file that is moved there is lost when the sandbox ends, so move it back."
+            "This workspace lies directly in /tmp, so /tmp itself takes no new files: one moved "
+            "there would be lost. Put temporary files in $TMPDIR."
         )
     if not view.closed:
         return

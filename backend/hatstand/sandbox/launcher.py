@@ -15,13 +15,13 @@ from hatstand.gateway.doors import Door
 from hatstand.gateway.service import Gateway
 from hatstand.profiles.profile import McpServer, Profile
 from hatstand.sandbox import availability, explaining, homes, plans
-from hatstand.sandbox.bubblewrap import Mount
+from hatstand.sandbox.bubblewrap import ATTACHMENTS, Mount
 from hatstand.sandbox.jobs import Job
 from hatstand.sandbox.live import Process, Sandbox, start_unconfined
 from hatstand.sandbox.plans import AgentPlan, Machine, McpPlan, Plan, SessionPlan
 from hatstand.sandbox.programs import Program
 from hatstand.sandbox.terminals import VARIABLES, Terminal, Terminals, in_terminal
-from hatstand.sandbox.view import ATTACHMENTS, View
+from hatstand.sandbox.view import View
 from hatstand.workspace.territory import Territory
 
 WATCH_SECONDS, LONGEST_WATCH_SECONDS = 0.5, 5

@@ -118,7 +118,12 @@ class Sandbox:
             options, descriptors = bubblewrap.layout(
                 mounts, files, tmp_bytes=view.limits.tmp_mb * 2**20, contested=view.contested
             )
-            options += ["--as-pid-1", "--chdir", str(view.folder)]
+            options += [
+                *bubblewrap.closing_tmp(view.folder),
+                "--as-pid-1",
+                "--chdir",
+                str(view.folder),
+            ]
             # Not in a worker thread: bubblewrap dies with the thread that started it.
             return subprocess.Popen(
                 [*bubblewrap.isolation(), *options, "--", *supervisor],

@@ -14,7 +14,6 @@ from hatstand.sandbox.bubblewrap import GID, UID, Mount
 from hatstand.sandbox.toolchains import Toolchain
 from hatstand.workspace.boundary import Boundary, is_workable, real, within
 
-ATTACHMENTS = Path("/tmp/attachments")
 SKILLS = Path("/tmp/skills")
 VENV_NAMES = (".venv", "venv")
 USER = "sandbox"
@@ -213,7 +212,7 @@ class ViewBuilder:
             ),
             folder=folder,
             limits=self.profile.sandbox.limits,
-            environment=self._environment(main),
+            environment=self._environment(main, folder),
             git_settings=main.settings,
             git_problem=main.problem,
             boundary=self.boundary,
@@ -222,13 +221,14 @@ class ViewBuilder:
             change_times={str(each): _change_time(str(each)) for each in replaceable},
         )
 
-    def _environment(self, main: repository.Repository) -> dict[str, str]:
+    def _environment(self, main: repository.Repository, folder: Path) -> dict[str, str]:
         first = [repository.STAND_IN.parent] if main.stand_in else []
         searched = [*map(str, [*first, *self._path]), *bubblewrap.SYSTEM_PATH.split(os.pathsep)]
         return {
             **self._variables,
             # Git stops looking for its repository at the edge of a mount.
             **({"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"} if main.stand_in else {}),
+            **({"TMPDIR": str(bubblewrap.SCRATCH)} if bubblewrap.closing_tmp(folder) else {}),
             "PATH": os.pathsep.join(dict.fromkeys(searched)),
             "HOME": str(self.home.path),
             "USER": USER,
