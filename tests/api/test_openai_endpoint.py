@@ -177,3 +177,14 @@ def test_a_limited_token_reaches_only_its_clients_profiles(make_profile, home):
     assert session != owners and work.messages(session)[-2]["author"] == "Guest"
     assert chat(work, [*history, answer, user("More")], token=token)[1] == session
     assert len(parts(work, session, "text")) == 6
+
+
+def test_the_openapi_document_describes_it(server):
+    document = server.api.get("/openapi.json")
+    assert {"/v1/models", "/v1/models/{profile}"} <= document["paths"].keys()
+    completing = document["paths"]["/v1/chat/completions"]["post"]
+    assert completing["responses"]["200"]["content"].keys() == {
+        "application/json",
+        "text/event-stream",
+    }
+    assert document["components"]["schemas"]["CompletionInput"]["required"] == ["messages", "model"]

@@ -137,6 +137,8 @@ def routes(server):
     document = server.api.get("/openapi.json")
     found = {}
     for path, methods in document["paths"].items():
+        if path.startswith("/v1/"):  # These have a test of their own, below.
+            continue
         for method in methods.keys() - {"parameters"}:
             operation = methods[method]
             content = operation.get("requestBody", {}).get("content", {})

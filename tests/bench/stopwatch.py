@@ -19,7 +19,7 @@ class Stopwatch(Client):
             f"{method.upper()} {path.removeprefix('/api')}": operation
             for path, operations in paths.items()
             for method, operation in operations.items()
-            if method != "parameters"
+            if method != "parameters" and path.startswith("/api/")
         }
         rules = [
             Rule(re.sub(r"{(\w+)}", r"<\1>", path), methods=[method], endpoint=route)

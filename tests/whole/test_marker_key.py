@@ -47,7 +47,7 @@ def test_a_key_is_in_no_reply_event_log_export_or_tool_environment(
         if "get" in methods and route != "/api/events":
             path = re.sub(r"\{(\w+)\}", lambda found: known.get(found[1], "x"), route)
             query = {"q": "key", "format": "json", "path": "leaked.txt"}
-            reply = work.request("GET", path.removeprefix("/api"), params=query)
+            reply = work.request("GET", f"/..{path}", params=query)
             seen[route] = unpacked(reply.content).decode(errors="replace")
     assert any("export" in route and "fake-small" in seen[route] for route in seen)
     seen["save"] = work.request("PATCH", "/profiles/work", json={"api_key": MARKER}).text

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 import orjson
-from flask import Blueprint, Response, request
-from flask_smorest import Blueprint as Documented
+from flask import Response, request
+from flask_smorest import Blueprint
 
 from hatstand.api import guest_limits
 from hatstand.api.context import caller, hand_off, services, visible_profile
@@ -14,11 +14,13 @@ from hatstand.api.late_replies import reply_later
 from hatstand.api.openai_replies import Completion, Json, error_body
 from hatstand.api.openai_requests import CompletionSchema, read_chat
 from hatstand.api.roles import open_to
+from hatstand.api.shapes import shape
 from hatstand.errors import NotFound
 from hatstand.profiles.profile import Profile
 
-# A plain one, which keeps it out of the OpenAPI document. OpenAI publishes its own.
 blueprint = Blueprint("openai", __name__, url_prefix="/v1")
+
+OPENAIS = shape(Json)  # OpenAI publishes the fields of these replies.
 
 
 class NoSuchModel(NotFound):
@@ -27,21 +29,28 @@ class NoSuchModel(NotFound):
 
 @blueprint.get("/models")
 @open_to("view")
+@blueprint.response(200, OPENAIS)
 def list_models() -> Json:
+    """The profiles that can be chatted with, as OpenAI's list of models."""
     usable = [each for each in services().profiles.list() if each.enabled]
     return {"object": "list", "data": [_model(each) for each in usable if caller().sees(each.name)]}
 
 
 @blueprint.get("/models/<profile>")
 @open_to("view")
+@blueprint.response(200, OPENAIS)
 def get_model(profile: str) -> Json:
+    """One profile, as a model."""
     return _model(_profile_named(profile))
 
 
 @blueprint.post("/chat/completions")
 @open_to("work")
-def complete() -> Response:
-    body: dict[str, Any] = Documented.ARGUMENTS_PARSER.parse(CompletionSchema(), unknown=None)
+@blueprint.arguments(CompletionSchema, unknown=None)
+@blueprint.response(200, OPENAIS)
+@blueprint.alt_response(200, schema={"type": "string"}, content_type="text/event-stream")
+def complete(body: dict[str, Any]) -> Response:
+    """A turn of the agent of the profile that `model` names. Errors are in OpenAI's shape too."""
     profile = services().runtimes.usable_profile(_profile_named(body["model"]).name)
     guest_limits.check_choices(profile, {})
     who, identify = caller(), credentials()

@@ -78,11 +78,12 @@ def document() -> dict[str, Any]:
     api = Documented(scratch, spec_kwargs=options)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for each in _blueprints():
-        api.register_blueprint(each, url_prefix="/api")
+        api.register_blueprint(each, url_prefix=each.url_prefix or "/api")
     described: dict[str, Any] = api.spec.to_dict()
     described["components"]["schemas"] |= replies.components
-    for path in described["paths"].values():
-        path.setdefault("parameters", []).append(PROFILE_PARAMETER)
+    for route, path in described["paths"].items():
+        if route.startswith("/api/"):
+            path.setdefault("parameters", []).append(PROFILE_PARAMETER)
     return described
 
 
