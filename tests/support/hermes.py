@@ -6,6 +6,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from hatstand.hermes.destination import Destination
+from hatstand.hermes.importer import import_home
+from hatstand.sessions import messages, store
+from hatstand.storage.database import Database
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -53,9 +58,9 @@ def write_state(path, sessions):
             CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, tool_calls,
                                    active DEFAULT 1, compacted DEFAULT 0);"""
         )
-        for session_id, messages in sessions.items():
+        for session_id, said in sessions.items():
             db.execute("INSERT INTO sessions (id) VALUES (?)", (session_id,))
-            for message in messages:
+            for message in said:
                 row = {"session_id": session_id, **message}
                 db.execute(
                     f"INSERT INTO messages ({', '.join(row)}) VALUES (:{', :'.join(row)})", row
@@ -71,3 +76,28 @@ def contents(folder):
         str(path.relative_to(folder)): path.is_file() and path.read_bytes()
         for path in folder.rglob("*")
     }
+
+
+class Mover:
+    def __init__(self, folder):
+        self.source, self.home = folder / "hermes", folder / "data"
+        self.home.mkdir()
+        self.db = Database(self.home)
+        self.default = self.home / "profiles/default"
+        write(self.source, {"config.yaml": "model: m\n"})
+
+    def run(self, files=(), source=None, dry_run=False):
+        write(self.source, dict(files))
+        destination = Destination(self.home, {}, self.db.read(), None if dry_run else self.db)
+        self.report = import_home(source or self.source, destination)
+        self.skipped = {remark.item: remark.reason for remark in self.report.skipped}
+        return self.report
+
+    def session(self, session_id):
+        return store.find(self.db.read(), session_id)
+
+    def messages(self, session_id):
+        return messages.everything(self.db.read(), session_id)
+
+    def said(self, session_id):
+        return [message.text for message in self.messages(session_id)]
