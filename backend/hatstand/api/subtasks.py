@@ -10,7 +10,7 @@ from hatstand.api.board_scope import board_scope
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import shape, text
-from hatstand.board.tasks import cards, store
+from hatstand.board.tasks import store
 from hatstand.board.tasks.records import Card, TaskDetail
 from hatstand.board.tasks.subtasks import MOST_SUBTASKS, Part
 from hatstand.board.workflows.schemas import LONGEST_PROMPT
@@ -53,8 +53,8 @@ class WaitsSchema(Schema):
 @blueprint.response(200, shape(SubtaskList))
 def list_subtasks(task_id: str) -> SubtaskList:
     """A task's subtasks, oldest first. Archived ones are included."""
-    db = services().db.read()
-    return SubtaskList(cards.subtasks(db, store.get(db, task_id).id, board_scope("all")))
+    store.get(services().db.read(), task_id)
+    return SubtaskList(services().board.services.cards.subtasks(task_id, board_scope("all")))
 
 
 @blueprint.post("/tasks/<task_id>/subtasks")

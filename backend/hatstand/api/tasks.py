@@ -17,7 +17,8 @@ from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to, require
 from hatstand.api.shapes import PageQuery, scope, shape, text
 from hatstand.api.workflows import WorkflowView, view_of
-from hatstand.board.tasks import cards, history, store
+from hatstand.board.tasks import history, store
+from hatstand.board.tasks.cards import CardPage
 from hatstand.board.tasks.records import Card, StepCount, TaskDetail
 from hatstand.board.workflows import store as workflows
 from hatstand.board.workflows.schemas import LONGEST_PROMPT
@@ -105,7 +106,7 @@ def read_board(query: dict[str, Any], workflow_id: str) -> BoardView:
     with services().db.snapshot() as db:
         workflow = workflows.get(db, workflow_id)
         pages = {
-            step.id: cards.in_step(db, step.id, query["limit"], scope=shown)
+            step.id: services().board.services.cards.in_step(step.id, query["limit"], scope=shown)
             for step in workflow.steps
         }
         counts = store.counts(db, workflow_id, shown.owners)
@@ -117,20 +118,18 @@ def read_board(query: dict[str, Any], workflow_id: str) -> BoardView:
 @blueprint.get("/tasks")
 @open_to("view")
 @blueprint.arguments(TaskQuerySchema, location="query")
-@blueprint.response(200, shape(cards.CardPage))
-def list_tasks(query: dict[str, Any]) -> cards.CardPage:
+@blueprint.response(200, shape(CardPage))
+def list_tasks(query: dict[str, Any]) -> CardPage:
     """The cards of one step, or a workflow's archived ones, or else the newest that match `q`."""
-    db, paging = (
-        services().db.read(),
-        (query["limit"], query["cursor"], board_scope(query["scope"])),
-    )
+    cards = services().board.services.cards
+    paging = query["limit"], query["cursor"], board_scope(query["scope"])
     if query["step_id"]:
-        return cards.in_step(db, query["step_id"], *paging)
+        return cards.in_step(query["step_id"], *paging)
     if not query["archived"]:
-        return cards.search(db, query["q"], query["workflow_id"], *paging)
+        return cards.search(query["q"], query["workflow_id"], *paging)
     if not query["workflow_id"]:
         raise Invalid("Name the workflow whose archived tasks you want.", "workflow_id")
-    return cards.archived(db, query["workflow_id"], *paging)
+    return cards.archived(query["workflow_id"], *paging)
 
 
 @blueprint.post("/tasks")

@@ -9,6 +9,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from hatstand.profiles.endpoints.models import default_provider
 from hatstand.profiles.profile import Profile
+from hatstand.profiles.store import ProfileStore
 from hatstand.runtimes.protocol import RunFailed, Usage
 from hatstand.storage.database import Connection
 from hatstand.storage.profile_rows import id_of, profile_table, register
@@ -185,6 +186,32 @@ def added_up(key: str, label: str | None, rows: Sequence[Spending]) -> Spending:
     return total
 
 
+def late_cost(
+    profile: Profile, model: str, provider: str | None, sent: int, cached: int, received: int
+) -> float | None:
+    """A price that was set afterwards applies to the requests that had none."""
+    used = Usage(
+        model=model, input_tokens=sent, cached_tokens=cached, output_tokens=received, cost=None
+    )
+    return used.at(profile.price_of(model, provider or default_provider(profile))).cost
+
+
+def cost_of_task(db: Connection, profiles: ProfileStore, task_id: str) -> tuple[float, int]:
+    """The dollars and tokens of all its sessions."""
+    rows = db.execute(
+        "SELECT total(cost), sum(input_tokens + output_tokens), sum(unpriced_requests),"
+        " (SELECT name FROM profiles WHERE id = usage.profile_id), usage.model, usage.provider,"
+        " sum(unpriced_input), sum(unpriced_cached), sum(unpriced_output)"
+        " FROM sessions JOIN usage ON session_id = sessions.id WHERE task_id = ? GROUP BY 4, 5, 6",
+        (task_id,),
+    ).fetchall()
+    dollars = math.fsum(row[0] for row in rows)
+    for _, _, unpriced, name, *used in rows:
+        if unpriced and (profile := profiles.find(name)) and profile.prices:
+            dollars += late_cost(profile, *used) or 0
+    return round(dollars, 9), sum(row[1] for row in rows)
+
+
 def _title(db: Connection, session_id: str) -> str | None:
     query = "SELECT title FROM sessions WHERE id = ? AND deleted_at IS NULL"
     row = db.execute(query, (session_id,)).fetchone()
@@ -206,23 +233,16 @@ def _spending(
     rows = db.execute(f"SELECT {key}, {sums} {of_period} {grouping}", values)
     found = {name: Spending(name, None, *amounts) for name, *amounts in rows}
     if profile.prices and any(each.unpriced_requests for each in found.values()):
-        # A price that was set afterwards applies to the requests that had none.
         unpriced = db.execute(
             f"SELECT {key}, model, provider, sum(unpriced_requests), sum(unpriced_input),"
             f" sum(unpriced_cached), sum(unpriced_output) {of_period} AND unpriced_requests"
             " GROUP BY 1, 2, 3",
             values,
         )
-        for name, model, provider, requests, sent, cached, received in unpriced:
-            late = Usage(
-                model=model,
-                input_tokens=sent,
-                cached_tokens=cached,
-                output_tokens=received,
-                cost=None,
-            ).at(profile.price_of(model, provider or default_provider(profile)))
-            if late.cost is not None and (spending := found.get(name)):
-                spending.cost = (spending.cost or 0) + late.cost
+        for name, model, provider, requests, *tokens in unpriced:
+            cost = late_cost(profile, model, provider, *tokens)
+            if cost is not None and (spending := found.get(name)):
+                spending.cost = (spending.cost or 0) + cost
                 spending.unpriced_requests -= requests
     for each in found.values():
         # Rounded, or the order of adding could tip one sum across half a cent.

@@ -83,3 +83,12 @@ def test_deleting_a_task_deletes_its_sessions(a):
     assert (
         a.refusal("GET", task.path)[0] == a.refusal("GET", f"/sessions/{session['id']}")[0] == 404
     )
+
+
+def test_a_price_that_is_set_later_reaches_the_card(a):
+    task = make_task(a, step("Doing", auto="[tokens=100]")).rests()
+    a.ask(task.primary, "[tokens=100][cost=1]")
+    assert task["cost"] == 1
+    a.patch(f"/profiles/{a.name}", prices={"custom": {"input": 0, "output": 10_000}})
+    [column] = a.get(f"/workflows/{task.workflow['id']}/board")["columns"]
+    assert column["tasks"][0]["cost"] == task["cost"] == a.get("/usage")["total"]["cost"] == 2

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hatstand.board.tasks import cards, history
+from hatstand.board.tasks import history
 from hatstand.errors import Conflict
 from hatstand.runs import store as runs
 from hatstand.runtimes.protocol import Verdict
@@ -153,7 +153,7 @@ def test_opening_a_board_and_moving_a_task_take_no_more_work_with_a_thousand_tas
         steps = []
         stage.db.read().set_progress_handler(lambda: steps.append(1), 10)
         for each in workflow.steps:
-            cards.in_step(stage.db.read(), each.id, 15)
+            stage.board.services.cards.in_step(each.id, 15)
         for each in reversed(workflow.steps):
             stage.board.tasks.move(task, each.id)
         stage.db.read().set_progress_handler(None, 0)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hatstand.board.repositories.folders import Folders
-from hatstand.board.tasks import cards, store, subtasks
+from hatstand.board.tasks import store, subtasks
 from hatstand.board.tasks.lifecycle import moves, stops
 from hatstand.board.tasks.lifecycle.live_task import LiveTask, TaskServices
 from hatstand.board.tasks.records import Admission
@@ -74,7 +74,7 @@ class Archive:
         with self._services.change(task_id) as task:
             row, workflow = task.read(), task.workflow
             task.refuse_while_any_runs()
-            shares_folder = bool(cards.subtasks(task.db, task_id))
+            shares_folder = bool(task.services.cards.subtasks(task_id))
             remove(task)
             if row.parent_id:
                 subtasks.settle(self._services.task(row.parent_id))
@@ -93,7 +93,7 @@ def remove(task: LiveTask) -> None:
     for session in task.sessions:
         services.sessions.delete(session.id)
     services.inbox.erase(task_id=task.id)
-    for subtask in cards.subtasks(tx, task.id):  # They carry on as tasks of their own.
+    for subtask in services.cards.subtasks(task.id):  # They carry on as tasks of their own.
         store.set_waits(tx, subtask.id, ())
         services.task(subtask.id).update(parent_id=None)
     store.delete(tx, row)

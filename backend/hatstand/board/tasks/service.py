@@ -8,7 +8,7 @@ from typing import Any, get_args
 from hatstand.board import prompts, rules
 from hatstand.board.recent import RecentUse
 from hatstand.board.repositories.folders import Folder, Folders
-from hatstand.board.tasks import cards, store
+from hatstand.board.tasks import store
 from hatstand.board.tasks.lifecycle import checks, moves, primary
 from hatstand.board.tasks.lifecycle.live_task import LiveTask, TaskServices
 from hatstand.board.tasks.records import Admission, HoldKind, TaskDetail
@@ -29,8 +29,8 @@ class Tasks:
             services.inbox.on_decision(kind, self._decided_in_inbox)
 
     def get(self, task_id: str) -> TaskDetail:
-        with self._db.snapshot() as db:
-            return cards.detail(db, task_id)
+        with self._db.snapshot():
+            return self._services.cards.detail(task_id)
 
     def create(
         self,
@@ -110,7 +110,7 @@ class Tasks:
             for session in task.sessions:
                 if session.title == old_title != changes.get("title", old_title):
                     task.set_session(session, title=changes["title"])
-            return cards.detail(task.db, task_id)
+            return task.services.cards.detail(task_id)
 
     def comment(self, task_id: str, text: str) -> None:
         """For the people who follow the task. No agent is told."""
@@ -239,7 +239,7 @@ def _retry(task: LiveTask) -> None:
 
 
 def _finish(task: LiveTask) -> TaskDetail:
-    detail = cards.detail(task.db, task.id)
+    detail = task.services.cards.detail(task.id)
     moves.refill(task.services, task.workflow)
     return detail
 

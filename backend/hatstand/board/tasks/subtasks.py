@@ -14,7 +14,7 @@ from pathlib import Path
 from hatstand.board import prompts
 from hatstand.board.repositories import branches
 from hatstand.board.repositories.folders import Folder, Folders
-from hatstand.board.tasks import cards, store
+from hatstand.board.tasks import store
 from hatstand.board.tasks.lifecycle import moves, primary, turns
 from hatstand.board.tasks.lifecycle.live_task import LiveTask, TaskServices
 from hatstand.board.tasks.records import Admission, Card, Task
@@ -71,7 +71,7 @@ class Subtasks:
                 guest_work.pass_on(parent.db, parent_id, task_id)
             parent.log("split", count=len(ids), profile=by)
             settle(parent)
-            return [card for card in cards.subtasks(parent.db, parent_id) if card.id in ids]
+            return [card for card in parent.services.cards.subtasks(parent_id) if card.id in ids]
 
     def _folder(self, parent: Task, task_id: str, taken: Sequence[str]) -> Folder:
         if not (parent.repository and parent.branch):
@@ -111,7 +111,7 @@ class Subtasks:
 def settle(parent: LiveTask) -> None:
     """Start what no longer has to wait, and bring the family's cards up to date."""
     services, row = parent.services, parent.read()
-    family = cards.subtasks(parent.db, parent.id)
+    family = parent.services.cards.subtasks(parent.id)
     for card in (each for each in family if each.queued):
         services.task(card.id).update(updated_at=card.updated_at)
     parent.update(updated_at=row.updated_at)
@@ -129,7 +129,7 @@ def _outcome(card: Card) -> str:
 
 def _check_parts(parent: LiveTask, parts: Sequence[Part], ids: list[str]) -> dict[str, list[str]]:
     """Return what each new id waits for."""
-    row, family = parent.read_active(), cards.subtasks(parent.db, parent.id)
+    row, family = parent.read_active(), parent.services.cards.subtasks(parent.id)
     primary.check_unmixed(parent)
     if row.parent_id or row.completed_at:
         raise Conflict(f"A {'subtask' if row.parent_id else 'finished task'} cannot be split.")
@@ -152,7 +152,9 @@ def _check_parts(parent: LiveTask, parts: Sequence[Part], ids: list[str]) -> dic
 def _check_order(
     parent: LiveTask, waits: Mapping[str, list[str]], new_titles: Mapping[str, str]
 ) -> None:
-    titles = {card.id: card.title for card in cards.subtasks(parent.db, parent.id)} | {**new_titles}
+    titles = {card.id: card.title for card in parent.services.cards.subtasks(parent.id)} | {
+        **new_titles
+    }
     if unknown := {other for after in waits.values() for other in after} - titles.keys():
         raise Invalid(f"“{min(unknown)}” is none of this task's subtasks.", "after")
     try:

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from hatstand.board.rules import MixedTask, ProfileProblem, Unbound, is_open
-from hatstand.board.tasks import cards, history, store
+from hatstand.board.tasks import history, store
+from hatstand.board.tasks.cards import Cards
 from hatstand.board.tasks.records import Hold, HoldKind, Task
 from hatstand.board.workflows import store as workflows
 from hatstand.board.workflows.model import Step, Workflow
@@ -42,6 +43,10 @@ class TaskServices:
     sessions: Sessions
     runs: Runs
     inbox: Inbox
+
+    @cached_property
+    def cards(self) -> Cards:
+        return Cards(self.db, self.runtimes.profiles)
 
     def task(self, task_id: str, workflow: Workflow | None = None) -> "LiveTask":
         task = LiveTask(self, task_id)
@@ -108,7 +113,7 @@ class LiveTask:
 
     def _announce(self, row: Task) -> None:
         """Several changes in one transaction are announced once, by the last of them."""
-        if card := cards.at_revision(self.db, self.id, row.revision):
+        if card := self.services.cards.at_revision(self.id, row.revision):
             event = {"task": card, **self.board_news(row, self.profiles(row))}
             self.services.bus.publish("task", event, profile=row.profile)
 
