@@ -50,7 +50,7 @@ def get_model(profile: str) -> Json:
 @blueprint.response(200, OPENAIS)
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/event-stream")
 def complete(body: dict[str, Any]) -> Response:
-    """A turn of the agent of the profile that `model` names. Errors are in OpenAI's shape too."""
+    """A turn of the agent of the profile that `model` names."""
     profile = services().runtimes.usable_profile(_profile_named(body["model"]).name)
     guest_limits.check_choices(profile, {})
     who, identify = caller(), credentials()

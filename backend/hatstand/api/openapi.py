@@ -31,6 +31,10 @@ PROFILE_PARAMETER = {
     "description": "The profile this request is under; the remembered one if absent.",
     "schema": {"type": "string"},
 }
+OPENAI_ERROR = {
+    "description": "An error in OpenAI's shape",
+    "content": {"application/json": {"schema": {"type": "object", "required": ["error"]}}},
+}
 
 
 class Documented(Api):
@@ -84,6 +88,10 @@ def document() -> dict[str, Any]:
     for route, path in described["paths"].items():
         if route.startswith("/api/"):
             path.setdefault("parameters", []).append(PROFILE_PARAMETER)
+        else:
+            for method in path.keys() - {"parameters"}:
+                path[method]["responses"].pop("422", None)
+                path[method]["responses"]["default"] = OPENAI_ERROR
     return described
 
 
