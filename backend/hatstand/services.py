@@ -98,7 +98,7 @@ class Services:
     def start(self) -> None:
         self.access.start()
         self.checkpoints.start()
-        self.runs.recover()
+        self.runs.restarts.recover()
         self.board.start()
         self.runs.resume()
         self.forge.start()

@@ -110,7 +110,8 @@ class Stage:
         """Deliver the end of a run to the board once more, as a late callback would."""
         with self.db.write() as tx:
             session, run = sessions.get(tx, turn.session_id), runs.get(tx, turn.run_id)
-            self.board.turns.ended(tx, session, run, start_failed)
+            run.error_kind = "start" if start_failed else run.error_kind
+            self.board.turns.ended(tx, session, run)
 
     def crash(self):
         """Start again from the database as it is at this instant."""

@@ -23,7 +23,7 @@ class Slow(RunHooks):
         if await asyncio.wrap_future(self.verdict) == "fails":
             raise RunFailed("The check failed.")
 
-    def ended(self, tx, session, run, start_failed):
+    def ended(self, tx, session, run):
         self.heard.append(f"ended {run.status}")
 
 

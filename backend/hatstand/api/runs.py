@@ -62,7 +62,7 @@ def edit_queued(changes: dict[str, Any], run_id: str) -> Run:
 @blueprint.response(204)
 def withdraw_run(run_id: str) -> None:
     """Take a message that still waits back out of the queue."""
-    services().runs.withdraw(run_id)
+    services().runs.queue.withdraw(run_id)
 
 
 @blueprint.post("/sessions/<session_id>/cancel")

@@ -84,7 +84,7 @@ class BoardData(ProfileHooks):
             task.refuse_while_any_runs()
         for session in (each for each in task.sessions if each.profile != name):
             for run in run_store.queue(tx, session.id) if is_own else []:
-                self._runs.withdraw(run.id)
+                self._runs.queue.withdraw(run.id)
             for message_id in run_store.automatic_prompts(tx, session.id, since):
                 self._blank(tx, message_id, ERASED_PROMPT)
             if is_own:

@@ -47,7 +47,7 @@ class Notifier(RunHooks):
             waiting = replace(about, item_id=item.id, due_at=time.time() + GRACE_SECONDS)
             self._send(tx, profile, waiting, f"{item.title}\n{detail}".strip(), item.task_id)
 
-    def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
+    def ended(self, tx: Connection, session: Session, run: Run) -> None:
         is_long = (run.ended_at or 0) - (run.started_at or 0) >= LONG_RUN_SECONDS
         if run.status != "completed" or session.schedule_id or not is_long:
             return

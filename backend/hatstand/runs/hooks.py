@@ -60,5 +60,5 @@ class RunHooks:
         """True if nobody watches this run, so that it should go on by itself after a restart."""
         return False
 
-    def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
+    def ended(self, tx: Connection, session: Session, run: Run) -> None:
         """Called once for each run that started, before the session's queue moves on."""

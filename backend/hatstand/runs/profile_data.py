@@ -42,7 +42,7 @@ class RunData(ProfileHooks):
         if (message := messages.find(tx, message_id)) is None:
             return
         if message.status == "queued" and message.run_id:
-            self._runs.withdraw(message.run_id)
+            self._runs.queue.withdraw(message.run_id)
         for file in files_in(message.parts):
             attachments.delete(tx, self._home, message.session_id, file["id"])
         notes.clear(tx, message.id)

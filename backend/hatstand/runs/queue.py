@@ -39,8 +39,7 @@ class Queue:
             if next_step is not None:
                 message.next_step = next_step
             message.revision += 1
-            messages.save(tx, sessions.get(tx, run.session_id), message)
-            self._recorder.announce_message(tx, message)
+            self._recorder.save_messages(tx, sessions.get(tx, run.session_id), [message])
             return run
 
     def withdraw(self, run_id: str) -> None:
@@ -63,6 +62,7 @@ class Queue:
         self._recorder.announce_transcript(tx, session_id)
 
     def transfer(self, source_id: str, target_id: str) -> None:
+        """Append one session's waiting messages to another's. `Runs.advance` starts them."""
         with self._db.write() as tx:
             target = sessions.get(tx, target_id)
             for run in store.queue(tx, source_id):

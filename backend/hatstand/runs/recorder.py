@@ -1,5 +1,6 @@
 """Writes each change of a run or its session together with the event that tells of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +47,11 @@ class Recorder:
             if stored.ended_at is None and stored.status != status:
                 self.set_session(run.session_id, run_status=status)
                 self.announce_run(tx, store.update(tx, run.id, status=status))
+
+    def save_messages(self, tx: Connection, session: Session, changed: Iterable[Message]) -> None:
+        for message in changed:
+            messages.save(tx, session, message)
+            self.announce_message(tx, message)
 
     def announce_run(self, tx: Connection, run: Run) -> None:
         event = {

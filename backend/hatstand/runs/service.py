@@ -15,6 +15,7 @@ from hatstand.runs.live import CANCELLED, INTERRUPTED, Live, Outcome
 from hatstand.runs.questions import count_question
 from hatstand.runs.queue import NOTHING_TO_SEND, Queue, text_parts
 from hatstand.runs.recorder import Recorder
+from hatstand.runs.restarts import Restarts, is_builtin
 from hatstand.runs.store import Run
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.registry import Runtimes
@@ -45,6 +46,7 @@ class Runs:
         self.queue = Queue(recorder)
         self._hooks: list[RunHooks] = []
         self._executor = Executor(recorder, loop, runtimes, self._hooks, self._start, self._finish)
+        self.restarts = Restarts(recorder, profiles, self._hooks, self._start, self._finish)
         self._accepting = False
         recorder.bus.subscribe("unconfined", partial(activity.note_unconfined, self._db))
 
@@ -102,7 +104,7 @@ class Runs:
                 status="queued",
                 run_id=run.id,
                 author=actors.name() if by_person else None,
-                next_step=next_step and bool(session.run_id) and self._is_builtin(run),
+                next_step=next_step and bool(session.run_id) and is_builtin(self._profiles, run),
             )
             run.message_id = messages.append(tx, session, message).id
             if not session.title:
@@ -116,7 +118,7 @@ class Runs:
 
     def edit_queued(self, run_id: str, text: str | None, next_step: bool | None) -> Run:
         with self._db.write() as tx:
-            if next_step and not self._is_builtin(store.get(tx, run_id)):
+            if next_step and not is_builtin(self._profiles, store.get(tx, run_id)):
                 raise Conflict("An external agent takes a message only once its turn has ended.")
             return self.queue.edit(run_id, text, next_step)
 
@@ -188,14 +190,6 @@ class Runs:
             if queue and is_open and all(hook.may_start(tx, session) for hook in self._hooks):
                 self._start(tx, queue[0])
 
-    def transfer_queue(self, source_id: str, target_id: str) -> None:
-        """Append one session's waiting messages to another's queue. `advance` starts them."""
-        self.queue.transfer(source_id, target_id)
-
-    def withdraw(self, run_id: str) -> None:
-        """Take a message back out of the queue."""
-        self.queue.withdraw(run_id)
-
     def cancel(self, session_id: str) -> Run | None:
         """Ask the session's live run to stop, and return it. It ends a moment later."""
         with self._db.write() as tx:
@@ -259,16 +253,9 @@ class Runs:
         page.messages += [message for message in waiting if message.depth is None]
         return page
 
-    def recover(self) -> None:
-        """End the runs that were live when the server last stopped, unless they can go on."""
-        self.approvals.withdraw_all()
-        for run in store.live(self._db.read()):
-            self._finish(run, INTERRUPTED, messages.unfinished(self._db.read(), run.id))
-
     def resume(self) -> None:
         """Begin starting runs: those that go on after the restart, and those left in a queue."""
-        for run in store.live(self._db.read()):
-            self._resume(run)
+        self.restarts.resume()
         self._accepting = True
         for session_id in {run.session_id for run in store.unended(self._db.read())}:
             self.advance(session_id)
@@ -297,10 +284,6 @@ class Runs:
         if not self.owner(session):  # An owner makes the folder as the first run starts.
             self._runtimes.workspace(profile, session.workspace)
         return session
-
-    def _is_builtin(self, run: Run) -> bool:
-        profile = self._profiles.find(run.profile)
-        return profile is not None and profile.runtime.type == "builtin"
 
     def _branch_before(self, tx: Connection, session: Session, message: Message) -> None:
         if message.role != "user" or message.depth is None or not messages.is_shown(tx, message):
@@ -347,40 +330,9 @@ class Runs:
         for hook in hooks:
             hook.started(tx, session, run)
         live = Live(sessions.get(tx, session.id), run, prompt, answer)
-        live.unattended = self._is_unattended(tx, run)
+        live.unattended = self.restarts.is_unattended(tx, run)
         tx.after_commit(lambda: self._executor.launch(live))
         return live
-
-    def _is_unattended(self, db: Connection, run: Run) -> bool:
-        session = sessions.find(db, run.session_id)
-        return session is not None and any(hook.resumes(db, session, run) for hook in self._hooks)
-
-    def _can_resume(self, db: Connection, run: Run, unfinished: Sequence[Message]) -> bool:
-        """An external agent's calls are not stored before they run, so nothing is sure there."""
-        return (
-            store.get(db, run.id).resumes_left > 0
-            and self._is_unattended(db, run)
-            and self._is_builtin(run)
-            and not continuing.has_unknown_outcome(unfinished)
-        )
-
-    def _resume(self, run: Run) -> None:
-        """The same run goes on, so the hooks hear neither of an end nor of a start."""
-        with self._db.write() as tx:
-            unfinished = messages.unfinished(tx, run.id)
-            if not self._can_resume(tx, run, unfinished):
-                self._finish(run, INTERRUPTED, unfinished)
-                return
-            self._close_messages(tx, sessions.get(tx, run.session_id), INTERRUPTED, unfinished)
-            left = run.resumes_left - 1
-            self._start(tx, store.update(tx, run.id, continues=True, resumes_left=left))
-
-    def _close_messages(
-        self, tx: Connection, session: Session, outcome: Outcome, unfinished: Sequence[Message]
-    ) -> None:
-        for closed in map(outcome.close, unfinished):
-            messages.save(tx, session, closed)
-            self._recorder.announce_message(tx, closed)
 
     def _finish(self, run: Run, outcome: Outcome, unfinished: Sequence[Message]) -> None:
         recorder, now = self._recorder, time.time()
@@ -388,11 +340,11 @@ class Runs:
             session = sessions.find(tx, run.session_id, deleted_too=True)
             if session is None or session.run_id != run.id:
                 return
-            if outcome is INTERRUPTED and self._can_resume(tx, run, unfinished):
+            if outcome is INTERRUPTED and self.restarts.can_resume(tx, run, unfinished):
                 for message in unfinished:  # The run stays live, for `resume`.
                     messages.save(tx, session, message)
                 return
-            self._close_messages(tx, session, outcome, unfinished)
+            recorder.save_messages(tx, session, map(outcome.close, unfinished))
             state = session.state if session.state in TERMINAL_STATES else "waiting_for_input"
             session = recorder.set_session(
                 session.id, run_id=None, run_status=None, state=state, updated_at=now
@@ -422,7 +374,7 @@ class Runs:
                 },
             )
         for hook in self._hooks:
-            self._follow(run, hook.ended, tx, session, run, run.error_kind == "start")
+            self._follow(run, hook.ended, tx, session, run)
 
     def _follow(self, run: Run, step: Callable[..., None], *arguments: object) -> None:
         """A run must end, whatever becomes of what was meant to follow it."""

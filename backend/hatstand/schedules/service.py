@@ -86,7 +86,7 @@ class Schedules(RunHooks, ProfileHooks):
     def resumes(self, db: Connection, session: Session, run: Run) -> bool:
         return session.schedule_id is not None and store.exists(db, session.schedule_id)
 
-    def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
+    def ended(self, tx: Connection, session: Session, run: Run) -> None:
         if session.schedule_id and store.exists(tx, session.schedule_id):
             self._announce(tx, store.get(tx, session.schedule_id))
             is_latest = store.last_session(tx, session.schedule_id) == session.id

@@ -149,7 +149,7 @@ def _take_over(task: LiveTask, session: Session) -> None:
     row, old = task.read(), task.primary
     primary.promote(task, session)
     if old and not rules.is_open(old):
-        task.services.runs.transfer_queue(old.id, session.id)
+        task.services.runs.queue.transfer(old.id, session.id)
     if row.admission:
         return
     if row.hold and row.hold.kind != "gate" and not row.hold.step_id:

@@ -162,7 +162,7 @@ def promote(task: LiveTask, session: Session) -> None:
 
 
 def retire(task: LiveTask, old: Session, policy: EndPolicy, new: Session) -> None:
-    task.services.runs.transfer_queue(old.id, new.id)
+    task.services.runs.queue.transfer(old.id, new.id)
     if rules.is_open(old):
         store.set_parked(task.db, old.id, policy == "park")
         task.set_session(old, state="completed" if policy == "complete" else "waiting_for_input")

@@ -117,10 +117,10 @@ class Turns(RunHooks):
     def resumes(self, db: Connection, session: Session, run: Run) -> bool:
         return session.task_id is not None and not stops.was_requested(db, session.id, run.id)
 
-    def ended(self, tx: Connection, session: Session, run: Run, start_failed: bool) -> None:
+    def ended(self, tx: Connection, session: Session, run: Run) -> None:
         if (task := self._services.task_of(session)) is None:
             return
-        row = task.read()
+        row, start_failed = task.read(), run.error_kind == "start"
         if stops.was_requested(tx, session.id, run.id):
             self._services.inbox.close(session_id=session.id, kinds=("failure", "budget"))
         elif row.run_id == run.id:
