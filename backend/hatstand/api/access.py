@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 from flask import Response, after_this_request, current_app, redirect, request
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 from werkzeug.wrappers import Response as BaseResponse
 
 from hatstand.access.callers import Caller
 from hatstand.access.service import PAIRING_SECONDS
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
 from hatstand.api.guards import identify
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import Invalid, NotFound, Unauthorized
 
 COOKIE_SECONDS = 400 * 24 * 3600
@@ -65,7 +65,6 @@ class PairingRequestSchema(Schema):
 
 @blueprint.get("/health")
 @open_to("anyone")
-@blueprint.response(200, shape(Health))
 def health() -> Health:
     """Say that the server answers."""
     return Health("ok")
@@ -74,7 +73,6 @@ def health() -> Health:
 @blueprint.post("/sign-in")
 @open_to("anyone")
 @blueprint.arguments(SignInSchema)
-@blueprint.response(204)
 def sign_in(body: dict[str, Any]) -> None:
     """Trade the token for the page's cookie."""
     if (found := services().access.by_token(body["token"].strip())) is None:
@@ -95,7 +93,6 @@ def sign_out() -> Response:
 
 @blueprint.get("/access")
 @open_to("owner")
-@blueprint.response(200, shape(AccessInfo))
 def describe_access() -> AccessInfo:
     """Whether the token can be rotated, and the extra host names that are allowed."""
     return AccessInfo(
@@ -103,10 +100,9 @@ def describe_access() -> AccessInfo:
     )
 
 
-@blueprint.post("/access/pairing")
+@blueprint.post("/access/pairing", status=201)
 @open_to("owner")
 @blueprint.arguments(PairingRequestSchema)
-@blueprint.response(201, shape(Pairing))
 def pair(body: dict[str, Any]) -> Pairing:
     """Make a link, and its QR code, that signs one device in at this address."""
     import segno
@@ -127,7 +123,6 @@ def pair(body: dict[str, Any]) -> Pairing:
 
 @blueprint.post("/access/rotate")
 @open_to("owner")
-@blueprint.response(200, shape(NewToken))
 def rotate() -> NewToken:
     """Replace the token. The owner's other browsers and scripts are signed out."""
     services().access.rotate()

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from flask_smorest import Blueprint
-
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.errors import Conflict
 from hatstand.runtimes.acp.installed import KnownAgents, known_agents
 from hatstand.runtimes.protocol import AgentInfo
@@ -22,7 +20,6 @@ class AgentCheck:
 
 @blueprint.get("/agents")
 @open_to("owner")
-@blueprint.response(200, shape(KnownAgents))
 def list_agents() -> KnownAgents:
     """The agents that have a preset: where each is installed, or how to install it."""
     return known_agents(request_profile(), services().profiles.shell)
@@ -30,7 +27,6 @@ def list_agents() -> KnownAgents:
 
 @blueprint.post("/agents/check")
 @open_to("owner")
-@blueprint.response(200, shape(AgentCheck))
 def check_agent() -> AgentCheck:
     """Start the profile's external agent, to learn its models, modes and need of a sign-in."""
     runtimes = services().runtimes

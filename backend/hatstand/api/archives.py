@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Response, request, send_file
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.archives.packing import pack
 from hatstand.archives.reading import MAX_ARCHIVE_BYTES, ProfileArchive
 from hatstand.archives.transcripts import export_session
@@ -91,10 +91,9 @@ def download_profile(name: str) -> Response:
     return response
 
 
-@blueprint.post("/imports/profile")
+@blueprint.post("/imports/profile", status=201)
 @open_to("owner")
 @blueprint.arguments(ArchiveQuerySchema, location="query")
-@blueprint.response(201, shape(Unpacked))
 @raw_body(MAX_ARCHIVE_BYTES, "application/zip", "application/octet-stream")
 def upload_profile(query: dict[str, Any]) -> Unpacked:
     """Make a new profile from an archive. If its name is taken it gains `-imported`."""
@@ -108,7 +107,6 @@ def upload_profile(query: dict[str, Any]) -> Unpacked:
 
 @blueprint.get("/data")
 @open_to("owner")
-@blueprint.response(200, shape(DataFolder))
 def describe_data_folder() -> DataFolder:
     """Where the data is, and the deleted profiles whose history is still in it."""
     found = services().lifecycle
@@ -119,17 +117,14 @@ def describe_data_folder() -> DataFolder:
 
 @blueprint.post("/data/erasures")
 @open_to("owner")
-@blueprint.response(204)
-def resume_erasures() -> Response:
+def resume_erasures() -> None:
     """Take up the erasures that `/data` lists as stopped."""
     services().lifecycle.resume()
-    return Response(status=204)
 
 
 @blueprint.post("/profiles/<name>/erase")
 @open_to("owner")
 @blueprint.arguments(EraseSchema)
-@blueprint.response(200, shape(Erased))
 def erase_profile(body: dict[str, Any], name: str) -> Erased:
     """Remove a profile, deleted or not, with all of its history. `confirm` repeats its name.
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Response, send_file
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, services
 from hatstand.api.guards import whole_body
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import Invalid
 from hatstand.sessions import attachments, store
 from hatstand.workspace import contents
@@ -48,7 +48,6 @@ class AttachmentCheck:
 @blueprint.post("/attachments/check")
 @open_to("work")
 @blueprint.arguments(CheckSchema)
-@blueprint.response(200, shape(AttachmentCheck))
 def check(body: dict[str, Any]) -> AttachmentCheck:
     """Whether a model could read a file, from its name and its first bytes in base64url."""
     try:
@@ -61,10 +60,9 @@ def check(body: dict[str, Any]) -> AttachmentCheck:
     return AttachmentCheck(f"The model cannot read {body['name']}, though its commands can.")
 
 
-@blueprint.post("/sessions/<session_id>/attachments")
+@blueprint.post("/sessions/<session_id>/attachments", status=201)
 @open_to("work")
 @blueprint.arguments(UploadSchema, location="query")
-@blueprint.response(201, shape(Attachment))
 @raw_body(attachments.MAX_BYTES)
 def upload(query: dict[str, Any], session_id: str) -> Attachment:
     """Store the body as a file. A message then names its id in `attachments`."""

@@ -2,14 +2,14 @@
 
 from typing import Any, get_args
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.files import FileQuery
 from hatstand.api.messages import MESSAGE_ID
 from hatstand.api.roles import open_to, require
-from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.shapes import PageQuery, text
 from hatstand.checkpoints import store
 from hatstand.checkpoints.plans import Choice
 from hatstand.checkpoints.service import Request
@@ -40,7 +40,6 @@ class UndoSchema(Schema):
 @blueprint.get("/sessions/<session_id>/checkpoints")
 @open_to("view")
 @blueprint.arguments(PageQuery, location="query")
-@blueprint.response(200, shape(store.CheckpointPage))
 def list_checkpoints(query: dict[str, Any], session_id: str) -> store.CheckpointPage:
     """One for each run that changed files, or that could not be given one. Newest first."""
     db = services().db.read()
@@ -49,7 +48,6 @@ def list_checkpoints(query: dict[str, Any], session_id: str) -> store.Checkpoint
 
 @blueprint.get("/sessions/<session_id>/checkpoints/<checkpoint_id>")
 @open_to("view")
-@blueprint.response(200, shape(TurnChanges))
 def list_turn_changes(session_id: str, checkpoint_id: str) -> TurnChanges:
     """The files that one run, or one undo, changed."""
     return services().checkpoints.changes(session_id, checkpoint_id)
@@ -58,7 +56,6 @@ def list_turn_changes(session_id: str, checkpoint_id: str) -> TurnChanges:
 @blueprint.get("/sessions/<session_id>/checkpoints/<checkpoint_id>/diff")
 @open_to("view")
 @blueprint.arguments(FileQuery, location="query")
-@blueprint.response(200, shape(FileDiff))
 def show_turn_change(query: dict[str, Any], session_id: str, checkpoint_id: str) -> FileDiff:
     """The unified diff of one of those files."""
     if is_env_file(query["path"]):
@@ -69,7 +66,6 @@ def show_turn_change(query: dict[str, Any], session_id: str, checkpoint_id: str)
 @blueprint.post("/sessions/<session_id>/undo")
 @open_to("owner")
 @blueprint.arguments(UndoSchema)
-@blueprint.response(200, shape(Undone))
 def undo(body: dict[str, Any], session_id: str) -> Undone:
     """Take back the file changes of a message's turn and all later ones, or of `checkpoint_ids`.
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Response, send_file
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 from werkzeug.utils import secure_filename
 
 from hatstand.access import sign_ins
 from hatstand.api.archives import FILE, Erased, EraseSchema
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.archives.clients import pack_client
 from hatstand.errors import Conflict, Invalid, NotFound
 from hatstand.profiles import clients
@@ -66,7 +66,6 @@ def _client(name: str) -> Client:
 
 @blueprint.get("/clients")
 @open_to("owner")
-@blueprint.response(200, shape(ClientList))
 def list_clients() -> ClientList:
     """A client exists for as long as a profile names it."""
     return ClientList(list(_clients().values()))
@@ -75,7 +74,6 @@ def list_clients() -> ClientList:
 @blueprint.patch("/clients")
 @open_to("owner")
 @blueprint.arguments(GroupingSchema)
-@blueprint.response(200, shape(ClientList))
 def group_profiles(body: dict[str, Any]) -> ClientList:
     """Set the client of several profiles at once, as those that share a folder need.
 
@@ -120,7 +118,6 @@ def download_client(name: str) -> Response:
 @blueprint.post("/clients/<name>/erase")
 @open_to("owner")
 @blueprint.arguments(EraseSchema)
-@blueprint.response(200, shape(Erased))
 def erase_client(body: dict[str, Any], name: str) -> Erased:
     """Revoke its tokens, and erase all of its profiles, deleted or not. `confirm` repeats its name.
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import request
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, request_profile, services
 from hatstand.api.guards import whole_body
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import Conflict
 from hatstand.runs.usage import BudgetExhausted, check_budget
 from hatstand.runtimes import dictation
@@ -37,7 +37,6 @@ class FileNamesQuerySchema(Schema):
 @blueprint.get("/file-names")
 @open_to("owner")
 @blueprint.arguments(FileNamesQuerySchema, location="query")
-@blueprint.response(200, shape(FileNames))
 def find_file_names(query: dict[str, Any]) -> FileNames:
     """The best matches among the files that the agent sees in a folder, or in the profile's."""
     profile = request_profile()
@@ -51,7 +50,6 @@ def find_file_names(query: dict[str, Any]) -> FileNames:
 
 @blueprint.post("/transcriptions")
 @open_to("owner")
-@blueprint.response(200, shape(Transcription))
 @raw_body(dictation.MAX_BYTES, *dictation.EXTENSIONS)
 def transcribe() -> Transcription:
     """Turn a recording into text, with the profile's `transcription.model`. Nothing is kept."""

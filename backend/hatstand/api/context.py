@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from flask import Response, current_app, g, request
+from flask_smorest import Blueprint
 
 from hatstand.access.callers import Caller
 from hatstand.errors import Forbidden, NotFound
@@ -78,14 +79,13 @@ def owners_in(scope: str, profile: Profile | None = None) -> Owners:
 
 
 def raw_body(max_bytes: int, *media_types: str) -> Callable[[View], View]:
-    """Mark a route that reads its own body. Put it below the other decorators."""
+    """Mark a route that reads its own body."""
 
     def mark(view: View) -> View:
         view.__dict__["raw_body"] = RawBody(max_bytes, media_types)
         binary = {"schema": {"type": "string", "format": "binary"}}
         content = dict.fromkeys(media_types or ["application/octet-stream"], binary)
-        view.__dict__["_apidoc"] = {"manual_doc": {"requestBody": {"content": content}}}
-        return view
+        return Blueprint.doc(requestBody={"content": content})(view)
 
     return mark
 

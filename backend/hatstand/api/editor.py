@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.files import FileQuery, profile_and_boundary
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.workspace import editing
 from hatstand.workspace.editing import EditedFile
 
@@ -27,7 +27,6 @@ class SaveSchema(FileQuery):
 @blueprint.get("/sessions/<session_id>/files/text")
 @open_to("owner")
 @blueprint.arguments(TextQuery, location="query")
-@blueprint.response(200, shape(EditedFile))
 def read_text(query: dict[str, Any], session_id: str) -> EditedFile:
     """The whole file, with keys masked. `text` is null while its version is still `known`."""
     _, boundary = profile_and_boundary(session_id)
@@ -37,7 +36,6 @@ def read_text(query: dict[str, Any], session_id: str) -> EditedFile:
 @blueprint.put("/sessions/<session_id>/files/text")
 @open_to("owner")
 @blueprint.arguments(SaveSchema)
-@blueprint.response(200, shape(EditedFile))
 def save_text(body: dict[str, Any], session_id: str) -> EditedFile:
     """Answers 409 `changed_meanwhile` unless the file is still at `version`; null creates it."""
     profile, boundary = profile_and_boundary(session_id)

@@ -7,11 +7,11 @@ from typing import Any
 
 import orjson
 from flask import Response, request
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.access.callers import Caller
 from hatstand.access.visibility import is_shown
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import BOARD_EVENTS, board_event_for_guest
 from hatstand.api.context import (
     caller,

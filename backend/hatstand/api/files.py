@@ -5,14 +5,14 @@ from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 
 from flask import Response, send_file
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 from werkzeug.wsgi import ClosingIterator, FileWrapper, LimitedStream
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.shapes import PageQuery, text
 from hatstand.profiles.profile import Profile
 from hatstand.sessions import store
 from hatstand.workspace import browsing
@@ -50,7 +50,6 @@ def _boundary(session_id: str) -> Boundary:
 @blueprint.get("/sessions/<session_id>/files")
 @open_to("work")
 @blueprint.arguments(FolderQuery, location="query")
-@blueprint.response(200, shape(browsing.FolderPage))
 def list_folder(query: dict[str, Any], session_id: str) -> browsing.FolderPage:
     """One folder: subfolders first. `q` keeps the names that contain it."""
     guest_limits.check_session(session_id)
@@ -63,7 +62,6 @@ def list_folder(query: dict[str, Any], session_id: str) -> browsing.FolderPage:
 @blueprint.get("/sessions/<session_id>/files/preview")
 @open_to("work")
 @blueprint.arguments(FileQuery, location="query")
-@blueprint.response(200, shape(browsing.Preview))
 def preview_file(query: dict[str, Any], session_id: str) -> browsing.Preview:
     """The start of a text file, or what kind of file it is."""
     guest_limits.check_session(session_id)
@@ -94,7 +92,6 @@ def download_file(query: dict[str, Any], session_id: str) -> Response:
 
 @blueprint.get("/sessions/<session_id>/changes")
 @open_to("view")
-@blueprint.response(200, shape(browsing.WorkspaceChanges))
 def list_changes(session_id: str) -> browsing.WorkspaceChanges:
     """What differs from the last commit, new files included."""
     return browsing.changes(_boundary(session_id))
@@ -103,7 +100,6 @@ def list_changes(session_id: str) -> browsing.WorkspaceChanges:
 @blueprint.get("/sessions/<session_id>/changes/diff")
 @open_to("view")
 @blueprint.arguments(ChangeQuery, location="query")
-@blueprint.response(200, shape(FileDiff))
 def show_change(query: dict[str, Any], session_id: str) -> FileDiff:
     """The unified diff of one changed file."""
     mask = services().profiles.mask

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.pull_requests.issues import IssueWatch
 from hatstand.board.tasks.records import TaskDetail
 from hatstand.forges.accounts import account_of
@@ -52,7 +52,6 @@ class NewIssueWatchSchema(Schema):
 
 @blueprint.post("/forge/check")
 @open_to("owner")
-@blueprint.response(200, shape(ForgeUser))
 def check_forge() -> ForgeUser:
     """Ask the profile's forge whose token it has."""
     account = account_of(request_profile())
@@ -60,11 +59,10 @@ def check_forge() -> ForgeUser:
         return ForgeUser(account.site, forge.user())
 
 
-@blueprint.post("/issue-tasks")
+@blueprint.post("/issue-tasks", status=201)
 @blueprint.doc(**ASKS)
 @open_to("owner")
 @blueprint.arguments(IssueTaskSchema)
-@blueprint.response(201, shape(TaskDetail))
 def create_task_from_issue(body: dict[str, Any]) -> TaskDetail:
     """Make a task from an issue. It waits at a gate until a person lets it start."""
     profile = services().profiles.get(body.pop("profile", None) or request_profile().name)
@@ -74,17 +72,15 @@ def create_task_from_issue(body: dict[str, Any]) -> TaskDetail:
 
 @blueprint.get("/issue-watches")
 @open_to("owner")
-@blueprint.response(200, shape(IssueWatches))
 def list_issue_watches() -> IssueWatches:
     """The labels that this profile watches for."""
     return IssueWatches(services().forge.issues.watches(request_profile().name))
 
 
-@blueprint.post("/issue-watches")
+@blueprint.post("/issue-watches", status=201)
 @blueprint.doc(**ASKS)
 @open_to("owner")
 @blueprint.arguments(NewIssueWatchSchema)
-@blueprint.response(201, shape(IssueWatch))
 def watch_issues(body: dict[str, Any]) -> IssueWatch:
     """Make a task of each open issue with a label, now and every five minutes."""
     ask_about_folders(request_profile(), body)
@@ -93,7 +89,6 @@ def watch_issues(body: dict[str, Any]) -> IssueWatch:
 
 @blueprint.post("/issue-watches/<watch_id>/check")
 @open_to("owner")
-@blueprint.response(200, shape(IssueWatch))
 def check_issue_watch(watch_id: str) -> IssueWatch:
     """Look for new issues now. A failure is in `problem`."""
     return services().forge.issues.check(watch_id)
@@ -101,7 +96,6 @@ def check_issue_watch(watch_id: str) -> IssueWatch:
 
 @blueprint.delete("/issue-watches/<watch_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_issue_watch(watch_id: str) -> None:
     """Stop watching. Its tasks stay."""
     services().forge.issues.unwatch(watch_id)

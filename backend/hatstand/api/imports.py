@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.hermes.background import ImportStatus
 from hatstand.hermes.source import is_home
 from hatstand.profiles.folders.paths import absolute
@@ -33,16 +33,14 @@ def _status() -> ImportStatus:
 
 @blueprint.get("/imports/hermes")
 @open_to("owner")
-@blueprint.response(200, shape(ImportStatus))
 def import_status() -> ImportStatus:
     """The progress or report of the latest import, and whether `~/.hermes` exists."""
     return _status()
 
 
-@blueprint.post("/imports/hermes")
+@blueprint.post("/imports/hermes", status=202)
 @open_to("owner")
 @blueprint.arguments(ImportSchema)
-@blueprint.response(202, shape(ImportStatus))
 def start_import(body: dict[str, Any]) -> ImportStatus:
     """Start an import. A dry run writes nothing and gives the same report."""
     root = Path(os.path.realpath(absolute(body["path"].strip(), Path.home())))

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.access.visibility import shown_items
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, owners_in, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, scope, shape, text
+from hatstand.api.shapes import PageQuery, scope, text
 from hatstand.errors import Invalid
 from hatstand.runs.approvals import Grant
 from hatstand.runs.inbox import InboxItem, InboxPage
@@ -39,7 +39,6 @@ class DecisionSchema(Schema):
 @blueprint.get("/inbox")
 @open_to("view")
 @blueprint.arguments(InboxQuerySchema, location="query")
-@blueprint.response(200, shape(InboxPage))
 def read_inbox(query: dict[str, Any]) -> InboxPage:
     """What needs a person, across all profiles, newest first."""
     owners = owners_in(query.pop("scope"))
@@ -50,7 +49,6 @@ def read_inbox(query: dict[str, Any]) -> InboxPage:
 
 @blueprint.delete("/inbox/<item_id>")
 @open_to("owner")
-@blueprint.response(204)
 def dismiss(item_id: str) -> None:
     """Dismiss an item that asks for no decision."""
     services().inbox.dismiss(item_id)
@@ -59,7 +57,6 @@ def dismiss(item_id: str) -> None:
 @blueprint.post("/approvals/<item_id>")
 @open_to("review")
 @blueprint.arguments(DecisionSchema)
-@blueprint.response(200, shape(InboxItem))
 def decide(body: dict[str, Any], item_id: str) -> InboxItem:
     """Allow or deny a tool call, a host or a gate. The first decision holds.
 
@@ -79,7 +76,6 @@ def decide(body: dict[str, Any], item_id: str) -> InboxItem:
 
 @blueprint.get("/sessions/<session_id>/grants")
 @open_to("work")
-@blueprint.response(200, shape(GrantList))
 def list_grants(session_id: str) -> GrantList:
     """What was allowed for this session. Grants end with the server."""
     session = store.get(services().db.read(), session_id)
@@ -88,7 +84,6 @@ def list_grants(session_id: str) -> GrantList:
 
 @blueprint.delete("/sessions/<session_id>/grants/<grant_id>")
 @open_to("work")
-@blueprint.response(204)
 def withdraw_grant(session_id: str, grant_id: str) -> None:
     """From now on, what it covered is asked about again."""
     services().runs.approvals.withdraw_grant(session_id, grant_id)

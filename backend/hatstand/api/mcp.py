@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from flask import request
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, request_profile, services
 from hatstand.api.guards import name_in
 from hatstand.api.profile_schemas import ProfileChangesSchema
 from hatstand.api.questions import ASKS, ask_about_change
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import Conflict, Invalid, NotFound
 from hatstand.profiles.profile import Profile
 from hatstand.profiles.settings import editing
@@ -50,7 +50,6 @@ class Toolsets:
 
 @blueprint.get("/toolsets")
 @open_to("owner")
-@blueprint.response(200, shape(Toolsets))
 def list_toolsets() -> Toolsets:
     """The groups of tools that a profile can turn off."""
     return Toolsets(list(TOOLSETS))
@@ -58,7 +57,6 @@ def list_toolsets() -> Toolsets:
 
 @blueprint.get("/mcp")
 @open_to("owner")
-@blueprint.response(200, shape(McpStatuses))
 def list_servers() -> McpStatuses:
     """The profile's MCP servers as they stand. Starts none; the event `mcp` tells of changes."""
     return _statuses(request_profile())
@@ -72,7 +70,6 @@ class PastedSchema(Schema):
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(PastedSchema)
-@blueprint.response(200, shape(McpStatuses))
 def import_servers(body: dict[str, str]) -> McpStatuses:
     """Add the servers in JSON or YAML from another tool. Their keys are moved to .env."""
     profile, changes = request_profile(), {"mcp_servers": pasted_entries(body["text"])}
@@ -85,7 +82,6 @@ def import_servers(body: dict[str, str]) -> McpStatuses:
 
 @blueprint.post("/mcp/<path:name>/connect")
 @open_to("owner")
-@blueprint.response(200, shape(McpStatus))
 def connect_server(name: str) -> McpStatus:
     """Start or reach one server, and wait for the outcome."""
     return _connect(*_named(name))
@@ -93,7 +89,6 @@ def connect_server(name: str) -> McpStatus:
 
 @blueprint.post("/mcp/<path:name>/sign-in")
 @open_to("owner")
-@blueprint.response(200, shape(BegunSignIn))
 def begin_sign_in(name: str) -> BegunSignIn:
     """Begin OAuth for this profile. Open `url`, in the browser that made this request."""
     # A proxy may hide the scheme or the port, which the browser's Origin still has.
@@ -111,7 +106,6 @@ class CallbackSchema(Schema):
 @blueprint.post("/mcp-sign-ins")
 @open_to("owner")
 @blueprint.arguments(CallbackSchema)
-@blueprint.response(200, shape(FinishedSignIn))
 def finish_sign_in(body: dict[str, str]) -> FinishedSignIn:
     """Finish with the address that the service sent the browser to, and connect.
 
@@ -124,7 +118,6 @@ def finish_sign_in(body: dict[str, str]) -> FinishedSignIn:
 
 @blueprint.delete("/mcp/<path:name>/sign-in")
 @open_to("owner")
-@blueprint.response(200, shape(SignedOut))
 def sign_out(name: str) -> SignedOut:
     """Forget this profile's tokens for a server, and ask the service to revoke them."""
     return SignedOut(services().loop.call(services().tools.mcp.signing_in.sign_out(*_named(name))))

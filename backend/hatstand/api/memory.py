@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import NotFound
 from hatstand.profiles.knowledge import memory
 from hatstand.profiles.knowledge.memory import Document
@@ -28,7 +28,6 @@ class DocumentChangeSchema(Schema):
 
 @blueprint.get("/memory")
 @open_to("owner")
-@blueprint.response(200, shape(Memory))
 def get_memory() -> Memory:
     """`persona` (SOUL.md), `memory` (the agent's notes) and `user` (what it knows of you)."""
     profile = request_profile()
@@ -39,7 +38,6 @@ def get_memory() -> Memory:
 @blueprint.put("/memory/<kind>")
 @open_to("owner")
 @blueprint.arguments(DocumentChangeSchema)
-@blueprint.response(200, shape(Document))
 def save_document(body: dict[str, Any], kind: memory.Kind) -> Document:
     """Replace one document. With `version`, 409 if it has changed since it was read."""
     if kind not in memory.FILES:

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Response, request
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint, Shape
 from hatstand.api.context import request_profile_name, services
 from hatstand.api.questions import ASKS
 from hatstand.api.roles import open_to
 from hatstand.api.runs import QueuedChangesSchema, TurnResult, once_ended, turn_result
-from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.shapes import PageQuery, text
 from hatstand.runs.service import REPEAT_WORK
 from hatstand.runs.store import Run
 from hatstand.sessions import store
@@ -65,7 +65,6 @@ class BranchSchema(Schema):
 @blueprint.get("/sessions/<session_id>/messages")
 @open_to("view")
 @blueprint.arguments(TranscriptQuerySchema, location="query")
-@blueprint.response(200, shape(Transcript))
 def read_messages(query: dict[str, Any], session_id: str) -> Transcript:
     """The newest page, oldest first. `cursor` goes back, `after` forward, `around` to a message."""
     event_cursor = services().bus.cursor
@@ -74,12 +73,11 @@ def read_messages(query: dict[str, Any], session_id: str) -> Transcript:
     return Transcript(session, page.messages, page.next_cursor, page.newer_cursor, event_cursor)
 
 
-@blueprint.post("/sessions/<session_id>/messages")
+@blueprint.post("/sessions/<session_id>/messages", status=202)
 @open_to("work")
 @blueprint.arguments(NewMessageSchema)
 @blueprint.arguments(WaitSchema, location="query")
-@blueprint.response(202, shape(Accepted))
-@blueprint.alt_response(200, schema=shape(TurnResult), success=True)
+@blueprint.alt_response(200, schema=Shape(TurnResult), success=True)
 def send_message(
     body: dict[str, Any], query: dict[str, Any], session_id: str
 ) -> Accepted | Response:
@@ -94,11 +92,10 @@ def send_message(
     return _acknowledge(run, query["wait"])
 
 
-@blueprint.post("/sessions/<session_id>/continue")
+@blueprint.post("/sessions/<session_id>/continue", status=202)
 @open_to("work")
 @blueprint.arguments(WaitSchema, location="query")
-@blueprint.response(202, shape(Accepted))
-@blueprint.alt_response(200, schema=shape(TurnResult), success=True)
+@blueprint.alt_response(200, schema=Shape(TurnResult), success=True)
 def continue_turn(query: dict[str, Any], session_id: str) -> Accepted | Response:
     """Go on with a turn that stopped, from its last finished step. No call runs twice."""
     guest_limits.check_session(session_id)
@@ -106,13 +103,12 @@ def continue_turn(query: dict[str, Any], session_id: str) -> Accepted | Response
     return _acknowledge(run, query["wait"])
 
 
-@blueprint.post("/sessions/<session_id>/retry")
+@blueprint.post("/sessions/<session_id>/retry", status=202)
 @open_to("work")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(RetrySchema)
 @blueprint.arguments(WaitSchema, location="query")
-@blueprint.response(202, shape(Accepted))
-@blueprint.alt_response(200, schema=shape(TurnResult), success=True)
+@blueprint.alt_response(200, schema=Shape(TurnResult), success=True)
 def retry(body: dict[str, Any], query: dict[str, Any], session_id: str) -> Accepted | Response:
     """Answer a turn again, as a new branch. Without `message_id` it is the last turn.
 
@@ -129,7 +125,6 @@ def retry(body: dict[str, Any], query: dict[str, Any], session_id: str) -> Accep
 @blueprint.post("/sessions/<session_id>/branch")
 @open_to("work")
 @blueprint.arguments(BranchSchema)
-@blueprint.response(204)
 def show_branch(body: dict[str, Any], session_id: str) -> None:
     """Continue from the branch that holds this message."""
     guest_limits.check_session(session_id)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import request
-from flask_smorest import Blueprint
 from marshmallow import EXCLUDE, Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.errors import Conflict, HatstandError
 from hatstand.notify import channels, store
 from hatstand.notify.channels import Channel
@@ -67,7 +67,6 @@ class SubscriptionSchema(EndpointSchema):
 
 @blueprint.get("/channels")
 @open_to("owner")
-@blueprint.response(200, shape(ChannelList))
 def list_channels() -> ChannelList:
     """The `notify` URLs of the request's profile. They are secrets, so they are never shown."""
     profile = request_profile()
@@ -76,10 +75,9 @@ def list_channels() -> ChannelList:
     return ChannelList([ListedChannel(c.id, c.service, c.host, errors.get(c.id)) for c in found])
 
 
-@blueprint.post("/channels")
+@blueprint.post("/channels", status=201)
 @open_to("owner")
 @blueprint.arguments(ChannelSchema)
-@blueprint.response(201, shape(ListedChannel))
 def add_channel(body: dict[str, str]) -> ListedChannel:
     """Add an Apprise URL. It is saved in the profile's .env."""
     profile, channel = request_profile(), Channel(body["url"].strip())
@@ -90,7 +88,6 @@ def add_channel(body: dict[str, str]) -> ListedChannel:
 
 @blueprint.delete("/channels/<channel_id>")
 @open_to("owner")
-@blueprint.response(204)
 def remove_channel(channel_id: str) -> None:
     """Messages that wait for it are dropped."""
     channels.remove(services().profiles, request_profile().name, channel_id)
@@ -98,7 +95,6 @@ def remove_channel(channel_id: str) -> None:
 
 @blueprint.post("/channels/<channel_id>/test")
 @open_to("owner")
-@blueprint.response(200, shape(ListedChannel))
 def test_channel(channel_id: str) -> ListedChannel:
     """Send a test message now. `problem` says why it did not arrive."""
     profile, problem = request_profile(), None
@@ -112,7 +108,6 @@ def test_channel(channel_id: str) -> ListedChannel:
 
 @blueprint.get("/push")
 @open_to("view")
-@blueprint.response(200, shape(PushKey))
 def read_push_key() -> PushKey:
     """The `applicationServerKey` to subscribe with."""
     return PushKey(services().courier.push.public_key())
@@ -121,7 +116,6 @@ def read_push_key() -> PushKey:
 @blueprint.put("/push/subscription")
 @open_to("view")
 @blueprint.arguments(SubscriptionSchema)
-@blueprint.response(204)
 def subscribe(body: dict[str, Any]) -> None:
     """Push to this device, until it signs out or is revoked. A guest gets only their client's."""
     origin, endpoint = request.origin or request.host_url, body["endpoint"]
@@ -140,7 +134,6 @@ def subscribe(body: dict[str, Any]) -> None:
 
 @blueprint.delete("/push/subscription")
 @open_to("view")
-@blueprint.response(204)
 def unsubscribe() -> None:
     """Stop pushing to this device."""
     with services().db.write() as tx:

@@ -5,22 +5,19 @@ from typing import Any
 
 import orjson
 from flask import Response, request
-from flask_smorest import Blueprint
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint, Shape
 from hatstand.api.context import caller, hand_off, services, visible_profile
 from hatstand.api.guards import credentials
 from hatstand.api.late_replies import reply_later
 from hatstand.api.openai_replies import Completion, Json, error_body
 from hatstand.api.openai_requests import CompletionSchema, read_chat
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.errors import NotFound
 from hatstand.profiles.profile import Profile
 
 blueprint = Blueprint("openai", __name__, url_prefix="/v1")
-
-OPENAIS = shape(Json)  # OpenAI publishes the fields of these replies.
 
 
 class NoSuchModel(NotFound):
@@ -29,7 +26,6 @@ class NoSuchModel(NotFound):
 
 @blueprint.get("/models")
 @open_to("view")
-@blueprint.response(200, OPENAIS)
 def list_models() -> Json:
     """The profiles that can be chatted with, as OpenAI's list of models."""
     usable = [each for each in services().profiles.list() if each.enabled]
@@ -38,7 +34,6 @@ def list_models() -> Json:
 
 @blueprint.get("/models/<profile>")
 @open_to("view")
-@blueprint.response(200, OPENAIS)
 def get_model(profile: str) -> Json:
     """One profile, as a model."""
     return _model(_profile_named(profile))
@@ -47,7 +42,7 @@ def get_model(profile: str) -> Json:
 @blueprint.post("/chat/completions")
 @open_to("work")
 @blueprint.arguments(CompletionSchema, unknown=None)
-@blueprint.response(200, OPENAIS)
+@blueprint.response(200, Shape(Json))
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/event-stream")
 def complete(body: dict[str, Any]) -> Response:
     """A turn of the agent of the profile that `model` names."""

@@ -10,18 +10,18 @@ import pkgutil
 from importlib.metadata import version
 from typing import Any
 
+import flask_smorest
 from apispec.ext.marshmallow import MarshmallowPlugin, resolver
 from apispec.ext.marshmallow.common import resolve_schema_cls
 from apispec.ext.marshmallow.openapi import OpenAPIConverter
 from flask import Flask
-from flask_smorest import Api, Blueprint
 
 import hatstand.api
+from hatstand.api.blueprints import Blueprint, Shape
 from hatstand.api.context import PROFILE_HEADER
 from hatstand.api.errors import ErrorSchema
 from hatstand.api.reply_schemas import Reply, ReplySchemas
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import Shape
 
 blueprint = Blueprint("openapi", __name__)
 
@@ -37,13 +37,12 @@ OPENAI_ERROR = {
 }
 
 
-class Documented(Api):
+class Documented(flask_smorest.Api):
     ERROR_SCHEMA = ErrorSchema
 
 
 @blueprint.get("/openapi.json")
 @open_to("view")
-@blueprint.response(200)
 def openapi() -> dict[str, Any]:
     """This document."""
     return document()
@@ -55,11 +54,11 @@ def _schema_name(schema: Any) -> str:
     return resolver(schema) + ("" if is_reply else "Input")
 
 
-def _blueprints() -> list[Blueprint]:
+def _blueprints() -> list[flask_smorest.Blueprint]:
     names = (module.name for module in pkgutil.iter_modules(hatstand.api.__path__))
     modules = (importlib.import_module(f"hatstand.api.{name}") for name in names)
     found = (getattr(module, "blueprint", None) for module in modules)
-    return [each for each in found if isinstance(each, Blueprint)]
+    return [each for each in found if isinstance(each, flask_smorest.Blueprint)]
 
 
 @functools.cache

@@ -6,14 +6,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flask import current_app, request
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.api import sockets
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
 from hatstand.api.guards import LOOPBACK_NAMES, name_in
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.api.terminals import root_session, sandbox_of
 from hatstand.board.tasks import store as tasks
 from hatstand.errors import Conflict, Forbidden, Invalid
@@ -78,7 +78,6 @@ def refuse_previews() -> None:
 
 @blueprint.get("/sessions/<session_id>/servers")
 @open_to("owner")
-@blueprint.response(200, shape(ServerList))
 def list_servers(session_id: str) -> ServerList:
     """The ports on which something listens in the session's sandbox, or in its agent's."""
     found: dict[int, ListeningServer] = {}
@@ -94,7 +93,6 @@ def list_servers(session_id: str) -> ServerList:
 
 @blueprint.post("/sessions/<session_id>/dev")
 @open_to("owner")
-@blueprint.response(200, shape(DevCommand))
 def start_dev_command(session_id: str) -> DevCommand | None:
     """Run the repository's `dev` command as a background job, unless it is running."""
     session, loop = root_session(session_id), services().loop
@@ -109,10 +107,9 @@ def start_dev_command(session_id: str) -> DevCommand | None:
     return _dev_command(session)
 
 
-@blueprint.post("/sessions/<session_id>/previews")
+@blueprint.post("/sessions/<session_id>/previews", status=201)
 @open_to("owner")
 @blueprint.arguments(PreviewRequestSchema)
-@blueprint.response(201, shape(PreviewLink))
 def open_preview(body: dict[str, Any], session_id: str) -> PreviewLink:
     """A link to one of those servers. It ends with the sandbox, or with the caller's sign-in."""
     session, port = root_session(session_id), body["port"]

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flask import request
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import (
     PROFILE_HEADER,
     caller,
@@ -23,7 +23,7 @@ from hatstand.api.questions import (
     ask_about_keys,
 )
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.api.snapshots import ProfileSummary, Switch, snapshot, summaries, summary
 from hatstand.profiles import clients
 from hatstand.profiles.settings import editing, overview
@@ -55,17 +55,15 @@ class CloneSchema(ProfileNameSchema):
 
 @blueprint.get("/profiles")
 @open_to("view")
-@blueprint.response(200, shape(ProfileList))
 def list_profiles() -> ProfileList:
     """`active` is the profile that this request is under."""
     return ProfileList(summaries(services().profiles.list()), request_profile_name())
 
 
-@blueprint.post("/profiles")
+@blueprint.post("/profiles", status=201)
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(NewProfileSchema)
-@blueprint.response(201, shape(ProfileSummary))
 def create_profile(body: dict[str, Any]) -> ProfileSummary:
     """A key goes to the profile's .env, and is never sent back."""
     store, name = services().profiles, body.pop("name")
@@ -76,7 +74,6 @@ def create_profile(body: dict[str, Any]) -> ProfileSummary:
 
 @blueprint.get("/profiles/<name>")
 @open_to("owner")
-@blueprint.response(200, shape(ProfileSummary))
 def get_profile(name: str) -> ProfileSummary:
     """Its defaults, and why it is not ready if it is not."""
     return summary(services().profiles.get(name))
@@ -86,7 +83,6 @@ def get_profile(name: str) -> ProfileSummary:
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(ProfileChangesSchema)
-@blueprint.response(200, shape(ProfileSummary))
 def update_profile(changes: dict[str, Any], name: str) -> ProfileSummary:
     """Change the settings given. Existing sessions keep their model and workspace."""
     return summary(editing.update(services().profiles, name, changes, ask_about_change))
@@ -94,7 +90,6 @@ def update_profile(changes: dict[str, Any], name: str) -> ProfileSummary:
 
 @blueprint.get("/profiles/<name>/settings")
 @open_to("owner")
-@blueprint.response(200, shape(Overview))
 def get_settings(name: str) -> Overview:
     """The settings as written, with keys hidden. 409 while a file is broken."""
     return overview.overview(editing.open_draft(services().profiles, name))
@@ -102,7 +97,6 @@ def get_settings(name: str) -> Overview:
 
 @blueprint.delete("/profiles/<name>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_profile(name: str) -> None:
     """Move it to the trash. Its sessions stay readable and its schedules stop."""
     services().lifecycle.delete(name)
@@ -110,17 +104,15 @@ def delete_profile(name: str) -> None:
 
 @blueprint.post("/profiles/<name>/restore")
 @open_to("owner")
-@blueprint.response(200, shape(ProfileSummary))
 def restore_profile(name: str) -> ProfileSummary:
     """Bring a deleted profile back from the trash."""
     return summary(services().lifecycle.restore(name))
 
 
-@blueprint.post("/profiles/<name>/clone")
+@blueprint.post("/profiles/<name>/clone", status=201)
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(CloneSchema)
-@blueprint.response(201, shape(ProfileSummary))
 def clone_profile(body: dict[str, Any], name: str) -> ProfileSummary:
     """Copy settings, persona and skills. Keys, workspace, memory and schedules only if asked."""
     store = services().profiles
@@ -147,7 +139,6 @@ def clone_profile(body: dict[str, Any], name: str) -> ProfileSummary:
 @blueprint.post("/profile/switch")
 @open_to("view")
 @blueprint.arguments(ProfileNameSchema)
-@blueprint.response(200, shape(Switch))
 def switch_profile(body: dict[str, Any]) -> Switch:
     """All that a page shows of a profile. Without the profile header, it is also remembered."""
     reply = snapshot(body["name"])

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import (
     owners_in,
     request_profile,
     services,
 )
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import scope, shape, text
+from hatstand.api.shapes import scope, text
 from hatstand.sessions import projects
 from hatstand.sessions.projects import Project
 from hatstand.storage.database import Connection
@@ -44,16 +44,14 @@ class NewProjectSchema(ProjectChangesSchema):
 @blueprint.get("/projects")
 @open_to("view")
 @blueprint.arguments(ProjectQuerySchema, location="query")
-@blueprint.response(200, shape(ProjectList))
 def list_projects(query: dict[str, Any]) -> ProjectList:
     """By name: the projects of the request's profile and the untagged ones, or all."""
     return ProjectList(projects.visible(services().db.read(), owners_in(query["scope"])))
 
 
-@blueprint.post("/projects")
+@blueprint.post("/projects", status=201)
 @open_to("owner")
 @blueprint.arguments(NewProjectSchema)
-@blueprint.response(201, shape(Project))
 def create_project(body: dict[str, Any]) -> Project:
     """It belongs to the request's profile. A name that is taken gets a number."""
     project = Project(profile=request_profile().name, **body)
@@ -65,7 +63,6 @@ def create_project(body: dict[str, Any]) -> Project:
 @blueprint.patch("/projects/<project_id>")
 @open_to("owner")
 @blueprint.arguments(ProjectChangesSchema)
-@blueprint.response(200, shape(Project))
 def update_project(changes: dict[str, Any], project_id: str) -> Project:
     """Rename it or change its colour."""
     with services().db.write() as tx:
@@ -76,7 +73,6 @@ def update_project(changes: dict[str, Any], project_id: str) -> Project:
 
 @blueprint.delete("/projects/<project_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_project(project_id: str) -> None:
     """Its sessions stay, without a project."""
     with services().db.write() as tx:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
-
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.profile_schemas import ConnectionSchema
 from hatstand.api.questions import ASKS, ask_about_keys
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.profiles.endpoints import probing
 from hatstand.profiles.endpoints.probing import Trial
 from hatstand.profiles.endpoints.providers import BUILTINS
@@ -46,7 +45,6 @@ class TrialSchema(ConnectionSchema):
 
 @blueprint.get("/models")
 @open_to("view")
-@blueprint.response(200, shape(ModelList))
 def list_models() -> ModelList:
     """The models known now. A `models` event says when a provider has listed more."""
     profile = request_profile()
@@ -55,7 +53,6 @@ def list_models() -> ModelList:
 
 @blueprint.get("/providers")
 @open_to("owner")
-@blueprint.response(200, shape(ProviderList))
 def list_providers() -> ProviderList:
     """The built-in providers, and for which of them the server's shell holds a key."""
     shell = services().profiles.shell
@@ -77,7 +74,6 @@ def list_providers() -> ProviderList:
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(TrialSchema)
-@blueprint.response(200, shape(Trial))
 def try_connection(body: dict[str, Any]) -> Trial:
     """Try settings without saving them, on top of `profile` or of nothing.
 

@@ -2,12 +2,12 @@
 
 from typing import Any, get_args
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile_name, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.pull_requests.branches import BranchUpdate
 from hatstand.board.pull_requests.pulls import PullDraft, TaskOnForge
 from hatstand.forges.interface import MergeMethod
@@ -58,7 +58,6 @@ def _on_forge(task_id: str) -> TaskOnForge:
 
 @blueprint.get("/tasks/<task_id>/pull-request")
 @open_to("view")
-@blueprint.response(200, shape(TaskOnForge))
 def read_pull_request(task_id: str) -> TaskOnForge:
     """The task's issue and pull request, as the forge last reported them."""
     return _on_forge(task_id)
@@ -66,7 +65,6 @@ def read_pull_request(task_id: str) -> TaskOnForge:
 
 @blueprint.get("/tasks/<task_id>/pull-request/draft")
 @open_to("owner")
-@blueprint.response(200, shape(PullDraft))
 def draft_pull_request(task_id: str) -> PullDraft:
     """A title and a description, and where they would go."""
     return services().forge.pulls.draft(task_id, request_profile_name())
@@ -75,7 +73,6 @@ def draft_pull_request(task_id: str) -> PullDraft:
 @blueprint.post("/tasks/<task_id>/push")
 @open_to("owner")
 @blueprint.arguments(PushSchema)
-@blueprint.response(200, shape(TaskOnForge))
 def push_task(body: dict[str, Any], task_id: str) -> TaskOnForge:
     """Push the task's commits to its branch on the forge. Nobody else's are ever overwritten."""
     services().forge.pulls.push(task_id, request_profile_name(), **body)
@@ -85,7 +82,6 @@ def push_task(body: dict[str, Any], task_id: str) -> TaskOnForge:
 @blueprint.post("/tasks/<task_id>/update")
 @open_to("owner")
 @blueprint.arguments(UpdateSchema)
-@blueprint.response(200, shape(BranchUpdate))
 def update_from_base(body: dict[str, Any], task_id: str) -> BranchUpdate:
     """Merge the base branch in. A conflict gets 409, or with `hand_over` goes to the agent."""
     return services().forge.branches.update(task_id, request_profile_name(), **body)
@@ -94,7 +90,6 @@ def update_from_base(body: dict[str, Any], task_id: str) -> BranchUpdate:
 @blueprint.post("/tasks/<task_id>/pull-request")
 @open_to("owner")
 @blueprint.arguments(NewPullRequestSchema)
-@blueprint.response(200, shape(TaskOnForge))
 def open_pull_request(body: dict[str, Any], task_id: str) -> TaskOnForge:
     """Push, and open a pull request unless one is open. What is left out is drafted."""
     services().forge.pulls.open(task_id, request_profile_name(), **body)
@@ -103,17 +98,15 @@ def open_pull_request(body: dict[str, Any], task_id: str) -> TaskOnForge:
 
 @blueprint.post("/tasks/<task_id>/pull-request/refresh")
 @open_to("owner")
-@blueprint.response(200, shape(TaskOnForge))
 def refresh_pull_request(task_id: str) -> TaskOnForge:
     """Ask the forge now."""
     services().forge.pulls.refresh(task_id)
     return _on_forge(task_id)
 
 
-@blueprint.post("/tasks/<task_id>/pull-request/send")
+@blueprint.post("/tasks/<task_id>/pull-request/send", status=202)
 @open_to("owner")
 @blueprint.arguments(FeedbackSchema)
-@blueprint.response(202, shape(Run))
 def send_feedback(body: dict[str, Any], task_id: str) -> Run:
     """Send failing checks and comments to the agent: those named, else all that it has not had."""
     return services().forge.pulls.send_back(task_id, **body)
@@ -122,7 +115,6 @@ def send_feedback(body: dict[str, Any], task_id: str) -> Run:
 @blueprint.post("/tasks/<task_id>/pull-request/replies")
 @open_to("owner")
 @blueprint.arguments(PullReplySchema)
-@blueprint.response(200, shape(TaskOnForge))
 def reply_on_forge(body: dict[str, Any], task_id: str) -> TaskOnForge:
     """Answer a comment on the forge."""
     services().forge.pulls.reply(task_id, body["comment"], body["text"])
@@ -132,7 +124,6 @@ def reply_on_forge(body: dict[str, Any], task_id: str) -> TaskOnForge:
 @blueprint.post("/tasks/<task_id>/pull-request/merge")
 @open_to("owner")
 @blueprint.arguments(PullMergeSchema)
-@blueprint.response(200, shape(TaskOnForge))
 def merge_pull_request(body: dict[str, Any], task_id: str) -> TaskOnForge:
     """Merge on the forge, which finishes the task."""
     services().forge.pulls.merge(task_id, **body)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.sessions import store as sessions
 
 blueprint = Blueprint("receipts", __name__)
@@ -26,7 +26,6 @@ class ReceiptQuerySchema(Schema):
 @blueprint.get("/sessions/<session_id>/receipt")
 @open_to("work")
 @blueprint.arguments(ReceiptQuerySchema, location="query")
-@blueprint.response(200, shape(Receipt))
 def read_receipt(query: dict[str, Any], session_id: str) -> Receipt:
     """The run of the message that was sent with this `client_id`, or null if none arrived."""
     with services().db.snapshot() as db:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services, visible_profile
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.repositories import command_runs
 from hatstand.board.repositories.command_runs import CommandRun
 from hatstand.board.repositories.settings import Settings
@@ -65,7 +65,6 @@ def _named(given: dict[str, Any]) -> tuple[Profile, Path]:
 @blueprint.get("/repositories")
 @open_to("owner")
 @blueprint.arguments(RepositoryQuerySchema, location="query")
-@blueprint.response(200, shape(RepositoryView))
 def read_repository(query: dict[str, Any]) -> RepositoryView:
     """The settings that apply in a folder, and the commands that its lock files suggest."""
     profile, folder = _named(query)
@@ -82,7 +81,6 @@ def read_repository(query: dict[str, Any]) -> RepositoryView:
 @blueprint.put("/repositories")
 @open_to("owner")
 @blueprint.arguments(RepositorySettingsSchema)
-@blueprint.response(200, shape(Settings))
 def save_repository(body: dict[str, Any]) -> Settings:
     """Set a folder's commands for this profile's client. What is left out stays as it was."""
     profile, folder = _named(body)
@@ -91,7 +89,6 @@ def save_repository(body: dict[str, Any]) -> Settings:
 
 @blueprint.get("/tasks/<task_id>/commands")
 @open_to("view")
-@blueprint.response(200, shape(TaskCommands))
 def read_task_commands(task_id: str) -> TaskCommands:
     """The latest run of set-up and of the check, with their output so far."""
     db = services().db.read()
@@ -109,7 +106,6 @@ def read_task_commands(task_id: str) -> TaskCommands:
 @blueprint.post("/tasks/<task_id>/commands")
 @open_to("owner")
 @blueprint.arguments(TaskCommandSchema)
-@blueprint.response(204)
 def run_task_command(body: dict[str, Any], task_id: str) -> None:
     """Start set-up or the check. The event `task_output` tells of its progress."""
     services().board.commands.run_again(task_id, body["name"])
@@ -117,7 +113,6 @@ def run_task_command(body: dict[str, Any], task_id: str) -> None:
 
 @blueprint.post("/tasks/<task_id>/commands/stop")
 @open_to("owner")
-@blueprint.response(204)
 def stop_task_command(task_id: str) -> None:
     """Stop the set-up or the check that is running."""
     services().board.commands.stop(task_id)

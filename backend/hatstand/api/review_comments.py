@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.reviews.comments import MOST_COMMENTS, Commenter, ReviewComment, Reviews
 from hatstand.runs.store import Run
 
@@ -51,16 +51,14 @@ def _commenter() -> Commenter:
 
 @blueprint.get("/tasks/<task_id>/review-comments")
 @open_to("view")
-@blueprint.response(200, shape(ReviewComments))
 def list_comments(task_id: str) -> ReviewComments:
     """Oldest first, each with the place that its line has in the diff now."""
     return ReviewComments(_reviews().of(task_id, _commenter()))
 
 
-@blueprint.post("/tasks/<task_id>/review-comments")
+@blueprint.post("/tasks/<task_id>/review-comments", status=201)
 @open_to("review")
 @blueprint.arguments(NewCommentSchema)
-@blueprint.response(201, shape(ReviewComment))
 def add_comment(body: dict[str, Any], task_id: str) -> ReviewComment:
     """Comment on a line of the diff. A removed line is on the `old` side."""
     return _reviews().add(task_id, _commenter(), **body)
@@ -69,7 +67,6 @@ def add_comment(body: dict[str, Any], task_id: str) -> ReviewComment:
 @blueprint.patch("/tasks/<task_id>/review-comments/<comment_id>")
 @open_to("review")
 @blueprint.arguments(CommentChangesSchema)
-@blueprint.response(200, shape(ReviewComment))
 def change_comment(body: dict[str, Any], task_id: str, comment_id: str) -> ReviewComment:
     """Resolve or reopen a comment, or reword your own."""
     return _reviews().change(task_id, comment_id, _commenter(), **body)
@@ -77,16 +74,14 @@ def change_comment(body: dict[str, Any], task_id: str, comment_id: str) -> Revie
 
 @blueprint.delete("/tasks/<task_id>/review-comments/<comment_id>")
 @open_to("review")
-@blueprint.response(204)
 def delete_comment(task_id: str, comment_id: str) -> None:
     """A guest can delete only their own."""
     _reviews().delete(task_id, comment_id, _commenter())
 
 
-@blueprint.post("/tasks/<task_id>/review-comments/send")
+@blueprint.post("/tasks/<task_id>/review-comments/send", status=202)
 @open_to("owner")
 @blueprint.arguments(ChosenCommentsSchema)
-@blueprint.response(202, shape(Run))
 def send_comments(body: dict[str, Any], task_id: str) -> Run:
     """Send the open comments that are new, or those of them named, to the agent as one message."""
     return _reviews().send(task_id, _commenter(), body["comments"])

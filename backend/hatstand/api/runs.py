@@ -8,13 +8,12 @@ from typing import Any
 
 import orjson
 from flask import Response
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import hand_off, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.errors import Conflict
 from hatstand.runs import store
 from hatstand.runs.store import Run
@@ -41,7 +40,6 @@ class QueuedChangesSchema(Schema):
 
 @blueprint.get("/runs/<run_id>")
 @open_to("view")
-@blueprint.response(200, shape(Run))
 def get_run(run_id: str) -> Run:
     """Read one run."""
     return store.get(services().db.read(), run_id)
@@ -50,7 +48,6 @@ def get_run(run_id: str) -> Run:
 @blueprint.patch("/runs/<run_id>")
 @open_to("work")
 @blueprint.arguments(QueuedChangesSchema)
-@blueprint.response(200, shape(Run))
 def edit_queued(changes: dict[str, Any], run_id: str) -> Run:
     """Change the text of a message that still waits, or when it is delivered."""
     next_step = changes["deliver"] == "next_step" if "deliver" in changes else None
@@ -59,7 +56,6 @@ def edit_queued(changes: dict[str, Any], run_id: str) -> Run:
 
 @blueprint.delete("/runs/<run_id>")
 @open_to("work")
-@blueprint.response(204)
 def withdraw_run(run_id: str) -> None:
     """Take a message that still waits back out of the queue."""
     services().runs.queue.withdraw(run_id)
@@ -67,7 +63,6 @@ def withdraw_run(run_id: str) -> None:
 
 @blueprint.post("/sessions/<session_id>/cancel")
 @open_to("work")
-@blueprint.response(200, shape(Run))
 def cancel(session_id: str) -> Run | Response:
     """Stop the live run and keep its text. With none live, this returns the latest."""
     guest_limits.check_session(session_id)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
-
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.sandbox import availability
 from hatstand.sandbox.jobs import Job, JobStatus
 from hatstand.sessions import store
@@ -46,7 +44,6 @@ class JobDetail(JobSummary):
 
 @blueprint.get("/sandbox")
 @open_to("owner")
-@blueprint.response(200, shape(SandboxStatus))
 def show_sandbox() -> SandboxStatus:
     """Whether processes can be confined here, and if not, what to do about it."""
     problem = availability.problem()
@@ -55,7 +52,6 @@ def show_sandbox() -> SandboxStatus:
 
 @blueprint.get("/sessions/<session_id>/jobs")
 @open_to("view")
-@blueprint.response(200, shape(JobList))
 def list_jobs(session_id: str) -> JobList:
     """The commands left in the background, oldest first. They end with the session's sandbox."""
     store.get(services().db.read(), session_id)
@@ -64,7 +60,6 @@ def list_jobs(session_id: str) -> JobList:
 
 @blueprint.get("/sessions/<session_id>/jobs/<int:job_id>")
 @open_to("view")
-@blueprint.response(200, shape(JobDetail))
 def show_job(session_id: str, job_id: int) -> JobDetail:
     """With both ends of its output, which may hold ANSI colours."""
     return _detail(services().launcher.job(session_id, job_id))
@@ -72,7 +67,6 @@ def show_job(session_id: str, job_id: int) -> JobDetail:
 
 @blueprint.post("/sessions/<session_id>/jobs/<int:job_id>/stop")
 @open_to("work")
-@blueprint.response(200, shape(JobDetail))
 def stop_job(session_id: str, job_id: int) -> JobDetail:
     """End it and all that it started. One that has ended stays as it is."""
     guest_limits.check_session(session_id)

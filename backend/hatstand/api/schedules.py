@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, post_load, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.shapes import PageQuery, text
 from hatstand.schedules import skills, store
 from hatstand.schedules.store import Firing, History, Job
 from hatstand.schedules.timing import Timing
@@ -94,7 +94,6 @@ def _shown(job: Job) -> Schedule:
 @blueprint.get("/schedules")
 @open_to("owner")
 @blueprint.arguments(PageQuery, location="query")
-@blueprint.response(200, shape(ScheduleList))
 def list_schedules(query: dict[str, Any]) -> ScheduleList:
     """The schedules of the request's profile, newest first."""
     profile = request_profile()
@@ -102,11 +101,10 @@ def list_schedules(query: dict[str, Any]) -> ScheduleList:
     return ScheduleList([_shown(job) for job in jobs], next_cursor, profile.timezone.key)
 
 
-@blueprint.post("/schedules")
+@blueprint.post("/schedules", status=201)
 @blueprint.doc(**ASKS)
 @open_to("owner")
 @blueprint.arguments(NewScheduleSchema)
-@blueprint.response(201, shape(Schedule))
 def create_schedule(body: dict[str, Any]) -> Schedule:
     """The request's profile owns it for good."""
     ask_about_folders(profile := request_profile(), body)
@@ -117,7 +115,6 @@ def create_schedule(body: dict[str, Any]) -> Schedule:
 @blueprint.post("/schedules/preview")
 @open_to("owner")
 @blueprint.arguments(TimingSchema)
-@blueprint.response(200, shape(TimingPreview))
 def preview_timing(timing: Timing) -> TimingPreview:
     """Say in words when a timing would fire, in the time zone of the request's profile."""
     zone = request_profile().timezone
@@ -127,7 +124,6 @@ def preview_timing(timing: Timing) -> TimingPreview:
 
 @blueprint.get("/schedules/<schedule_id>")
 @open_to("owner")
-@blueprint.response(200, shape(Schedule))
 def get_schedule(schedule_id: str) -> Schedule:
     """Read one schedule."""
     return _shown(store.get(services().db.read(), schedule_id))
@@ -137,7 +133,6 @@ def get_schedule(schedule_id: str) -> Schedule:
 @blueprint.doc(**ASKS)
 @open_to("owner")
 @blueprint.arguments(ScheduleChangesSchema)
-@blueprint.response(200, shape(Schedule))
 def update_schedule(changes: dict[str, Any], schedule_id: str) -> Schedule:
     """Edit, pause or resume. Times that passed during a pause are not made up for."""
     job = store.get(services().db.read(), schedule_id)
@@ -150,15 +145,13 @@ def update_schedule(changes: dict[str, Any], schedule_id: str) -> Schedule:
 
 @blueprint.delete("/schedules/<schedule_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_schedule(schedule_id: str) -> None:
     """Its sessions stay."""
     services().schedules.delete(schedule_id)
 
 
-@blueprint.post("/schedules/<schedule_id>/run")
+@blueprint.post("/schedules/<schedule_id>/run", status=202)
 @open_to("owner")
-@blueprint.response(202, shape(Firing))
 def run_schedule(schedule_id: str) -> Firing:
     """Fire once now. Refused while an earlier run goes on."""
     return services().schedules.run_now(schedule_id)
@@ -167,7 +160,6 @@ def run_schedule(schedule_id: str) -> Firing:
 @blueprint.get("/schedules/<schedule_id>/history")
 @open_to("owner")
 @blueprint.arguments(PageQuery, location="query")
-@blueprint.response(200, shape(History))
 def schedule_history(query: dict[str, Any], schedule_id: str) -> History:
     """Its firings, newest first."""
     db = services().db.read()

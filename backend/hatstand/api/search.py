@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import (
     owners_in,
     services,
 )
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, scope, shape
+from hatstand.api.shapes import PageQuery, scope
 from hatstand.sessions import backlog, search, store
 
 blueprint = Blueprint("search", __name__)
@@ -34,7 +34,6 @@ class SearchQuerySchema(WordsSchema, PageQuery):
 @blueprint.get("/search")
 @open_to("view")
 @blueprint.arguments(SearchQuerySchema, location="query")
-@blueprint.response(200, shape(search.Results))
 def search_sessions(query: dict[str, Any]) -> search.Results:
     """One result per session: matching titles first, then the newest sessions."""
     owners = owners_in(query["scope"])
@@ -52,7 +51,6 @@ def search_sessions(query: dict[str, Any]) -> search.Results:
 @blueprint.get("/sessions/<session_id>/matches")
 @open_to("view")
 @blueprint.arguments(WordsSchema, location="query")
-@blueprint.response(200, shape(Matches))
 def find_in_session(query: dict[str, Any], session_id: str) -> Matches:
     """Every message of one session that matches, oldest first, on any branch."""
     session = store.get(services().db.read(), session_id)

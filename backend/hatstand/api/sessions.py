@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
 from hatstand.api import guest_limits
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import (
     owners_in,
     request_profile,
@@ -15,7 +15,7 @@ from hatstand.api.context import (
 )
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, scope, shape, text
+from hatstand.api.shapes import PageQuery, scope, text
 from hatstand.profiles.settings.agent_config import EFFORTS
 from hatstand.sessions import store
 from hatstand.sessions.records import Session
@@ -69,7 +69,6 @@ class BulkSchema(Schema):
 @blueprint.get("/sessions")
 @open_to("view")
 @blueprint.arguments(SessionQuerySchema, location="query")
-@blueprint.response(200, shape(SessionList))
 def list_sessions(query: dict[str, Any]) -> SessionList:
     """Pinned, then newest. `scope=profile` is this profile's sessions and the untagged ones."""
     event_cursor, owners = services().bus.cursor, owners_in(query.pop("scope"))
@@ -79,17 +78,15 @@ def list_sessions(query: dict[str, Any]) -> SessionList:
 
 @blueprint.get("/deleted-sessions")
 @open_to("owner")
-@blueprint.response(200, shape(DeletedSessions))
 def list_deleted() -> DeletedSessions:
     """The sessions that can still be restored, the latest deletion first."""
     return DeletedSessions(services().sessions.restorable())
 
 
-@blueprint.post("/sessions")
+@blueprint.post("/sessions", status=201)
 @blueprint.doc(**ASKS)
 @open_to("work")
 @blueprint.arguments(NewSessionSchema)
-@blueprint.response(201, shape(Session))
 def create_session(body: dict[str, Any]) -> Session:
     """Start a session with the defaults of the request's profile."""
     guest_limits.check_choices(profile := request_profile(), body)
@@ -99,7 +96,6 @@ def create_session(body: dict[str, Any]) -> Session:
 
 @blueprint.get("/sessions/<session_id>")
 @open_to("view")
-@blueprint.response(200, shape(Session))
 def get_session(session_id: str) -> Session:
     """Read one session."""
     return store.get(services().db.read(), session_id)
@@ -109,7 +105,6 @@ def get_session(session_id: str) -> Session:
 @blueprint.doc(**ASKS)
 @open_to("work")
 @blueprint.arguments(SessionChangesSchema)
-@blueprint.response(200, shape(Session))
 def update_session(changes: dict[str, Any], session_id: str) -> Session:
     """Change one session. A null model or workspace returns to its profile's default."""
     guest_limits.check_changes(session_id, changes)
@@ -122,7 +117,6 @@ def update_session(changes: dict[str, Any], session_id: str) -> Session:
 
 @blueprint.delete("/sessions/<session_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_session(session_id: str) -> None:
     """Delete a session. For five minutes it can be restored."""
     services().sessions.delete_by_hand(session_id)
@@ -130,7 +124,6 @@ def delete_session(session_id: str) -> None:
 
 @blueprint.post("/sessions/<session_id>/restore")
 @open_to("owner")
-@blueprint.response(200, shape(Session))
 def restore_session(session_id: str) -> Session:
     """Undo a deletion."""
     return services().sessions.restore(session_id)
@@ -139,7 +132,6 @@ def restore_session(session_id: str) -> Session:
 @blueprint.post("/sessions/bulk")
 @open_to("owner")
 @blueprint.arguments(BulkSchema)
-@blueprint.response(204)
 def change_many(body: dict[str, Any]) -> None:
     """Do one thing to several sessions: to all of them, or to none."""
     sessions, action, under = services().sessions, body["action"], request_profile_name()

@@ -1,24 +1,8 @@
 """Schemas that every resource uses."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
-
-
-@dataclass(frozen=True)
-class Shape:
-    """Stands for a reply's schema, which only the OpenAPI document needs in full."""
-
-    record: type
-
-    def dump(self, reply: Any) -> Any:
-        return reply  # The JSON encoder takes dataclasses, far quicker than a schema would.
-
-
-def shape(record: type) -> Shape:
-    """Declare that a route returns this dataclass. Every field is sent, so none may hold a key."""
-    return Shape(record)
 
 
 def _no_nul(value: str) -> None:

@@ -4,15 +4,15 @@ import time
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, validate
 
 from hatstand.access import sign_ins
 from hatstand.access.callers import Caller
 from hatstand.access.sign_ins import GuestRole, SignIn
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 
 blueprint = Blueprint("sign_ins", __name__)
 
@@ -80,7 +80,6 @@ def _listed(sign_in: SignIn) -> ListedSignIn:
 
 @blueprint.get("/tokens")
 @open_to("owner")
-@blueprint.response(200, shape(SignInList))
 def list_sign_ins() -> SignInList:
     """Every limited token and signed-in browser, newest first."""
     found = [_listed(each) for each in sign_ins.everything(services().db.read())]
@@ -88,10 +87,9 @@ def list_sign_ins() -> SignInList:
     return SignInList(tokens, [each for each in found if each.kind == "device"])
 
 
-@blueprint.post("/tokens")
+@blueprint.post("/tokens", status=201)
 @open_to("owner")
 @blueprint.arguments(NewTokenSchema)
-@blueprint.response(201, shape(IssuedToken))
 def create_token(body: dict[str, Any]) -> IssuedToken:
     """A token for the client's present profiles. It is shown this once."""
     sign_in, token = services().access.add_token(**body | {"client": body["client"].lower()})
@@ -101,7 +99,6 @@ def create_token(body: dict[str, Any]) -> IssuedToken:
 @blueprint.patch("/tokens/<sign_in_id>")
 @open_to("owner")
 @blueprint.arguments(SignInChangesSchema)
-@blueprint.response(200, shape(ListedSignIn))
 def change_sign_in(changes: dict[str, Any], sign_in_id: str) -> ListedSignIn:
     """Change a token or a device. `confirm_profiles` opens a token's `unconfirmed` profiles."""
     return _listed(services().access.change(sign_in_id, **changes))
@@ -109,7 +106,6 @@ def change_sign_in(changes: dict[str, Any], sign_in_id: str) -> ListedSignIn:
 
 @blueprint.delete("/tokens/<sign_in_id>")
 @open_to("owner")
-@blueprint.response(204)
 def revoke_sign_in(sign_in_id: str) -> None:
     """Revoke a device, or a token with its devices. Its streams, turns and jobs end."""
     with services().db.write():

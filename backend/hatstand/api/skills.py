@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.profiles.knowledge import skills
 from hatstand.profiles.knowledge.skills import OpenSkill, Skill
 from hatstand.profiles.profile import Profile
@@ -64,17 +64,15 @@ def _announce(profile: Profile) -> None:
 
 @blueprint.get("/skills")
 @open_to("owner")
-@blueprint.response(200, shape(SkillList))
 def list_skills() -> SkillList:
     """Every skill, including those that cannot be read, with the reason."""
     profile = _followed_profile()
     return SkillList([_masked(profile, skill) for skill in skills.list_skills(profile)])
 
 
-@blueprint.post("/skills")
+@blueprint.post("/skills", status=201)
 @open_to("owner")
 @blueprint.arguments(NewSkillSchema)
-@blueprint.response(201, shape(OpenSkill))
 def create_skill(body: dict[str, Any]) -> OpenSkill:
     """Write `skills/<name>/SKILL.md`."""
     skills.create_skill(profile := request_profile(), **body)
@@ -84,7 +82,6 @@ def create_skill(body: dict[str, Any]) -> OpenSkill:
 
 @blueprint.get("/skills/<path:skill_id>")
 @open_to("owner")
-@blueprint.response(200, shape(OpenSkill))
 def get_skill(skill_id: str) -> OpenSkill:
     """Its SKILL.md, and the names of its other files."""
     return _shown(_followed_profile(), skill_id)
@@ -93,7 +90,6 @@ def get_skill(skill_id: str) -> OpenSkill:
 @blueprint.put("/skills/<path:skill_id>")
 @open_to("owner")
 @blueprint.arguments(SkillChangeSchema)
-@blueprint.response(200, shape(OpenSkill))
 def save_skill(body: dict[str, Any], skill_id: str) -> OpenSkill:
     """Replace its SKILL.md. With `version`, 409 if that has changed since it was read."""
     skill_id = skills.save_skill(profile := request_profile(), skill_id, **body)
@@ -103,7 +99,6 @@ def save_skill(body: dict[str, Any], skill_id: str) -> OpenSkill:
 
 @blueprint.delete("/skills/<path:skill_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_skill(skill_id: str) -> None:
     """Move its folder to `skills/.trash`."""
     skills.delete_skill(profile := request_profile(), skill_id)
@@ -113,7 +108,6 @@ def delete_skill(skill_id: str) -> None:
 @blueprint.get("/skill-files")
 @open_to("owner")
 @blueprint.arguments(SkillFileQuerySchema, location="query")
-@blueprint.response(200, shape(SkillFile))
 def get_skill_file(query: dict[str, Any]) -> SkillFile:
     """A text file from a skill's folder."""
     profile = request_profile()

@@ -6,12 +6,11 @@ from datetime import date, datetime
 from typing import Any
 
 from flask import Response
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.api.spreadsheets import spreadsheet
 from hatstand.errors import NotFound
 from hatstand.profiles import clients
@@ -35,7 +34,6 @@ class StatementQuerySchema(Schema):
 @blueprint.get("/clients/<client>/statement")
 @open_to("view")
 @blueprint.arguments(StatementQuerySchema, location="query")
-@blueprint.response(200, shape(Statement))
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/csv", success=True)
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/html", success=True)
 def read_statement(query: dict[str, Any], client: str) -> Statement | Response:

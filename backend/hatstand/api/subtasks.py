@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import board_scope
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.tasks import store
 from hatstand.board.tasks.records import Card, TaskDetail
 from hatstand.board.tasks.subtasks import MOST_SUBTASKS, Part
@@ -50,17 +50,15 @@ class WaitsSchema(Schema):
 
 @blueprint.get("/tasks/<task_id>/subtasks")
 @open_to("view")
-@blueprint.response(200, shape(SubtaskList))
 def list_subtasks(task_id: str) -> SubtaskList:
     """A task's subtasks, oldest first. Archived ones are included."""
     store.get(services().db.read(), task_id)
     return SubtaskList(services().board.services.cards.subtasks(task_id, board_scope("all")))
 
 
-@blueprint.post("/tasks/<task_id>/subtasks")
+@blueprint.post("/tasks/<task_id>/subtasks", status=201)
 @open_to("owner")
 @blueprint.arguments(SplitSchema)
-@blueprint.response(201, shape(SubtaskList))
 def split_task(body: dict[str, Any], task_id: str) -> SubtaskList:
     """Add subtasks, all or none. Those that wait for nothing start at once."""
     parts = [Part(**each) for each in body["subtasks"]]
@@ -70,7 +68,6 @@ def split_task(body: dict[str, Any], task_id: str) -> SubtaskList:
 @blueprint.put("/tasks/<task_id>/waits")
 @open_to("owner")
 @blueprint.arguments(WaitsSchema)
-@blueprint.response(200, shape(TaskDetail))
 def set_waits(body: dict[str, Any], task_id: str) -> TaskDetail:
     """Replace the subtasks that this one waits for. With none, it starts."""
     services().board.subtasks.wait_for(task_id, body["after"])

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import recent_among
 from hatstand.api.context import owners_in, request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.recent import RecentProfiles
 from hatstand.board.tasks.launches import TaskSession
 from hatstand.board.workflows.schemas import LONGEST_PROMPT
@@ -55,16 +55,14 @@ class QuickChatSchema(Schema):
 
 @blueprint.get("/tasks/<task_id>/sessions")
 @open_to("view")
-@blueprint.response(200, shape(TaskSessionList))
 def list_task_sessions(task_id: str) -> TaskSessionList:
     """Oldest first."""
     return TaskSessionList(services().board.launches.sessions(task_id))
 
 
-@blueprint.post("/tasks/<task_id>/sessions")
+@blueprint.post("/tasks/<task_id>/sessions", status=201)
 @open_to("owner")
 @blueprint.arguments(LaunchSchema)
-@blueprint.response(201, shape(TaskSession))
 def add_agent(body: dict[str, Any], task_id: str) -> TaskSession:
     """Add a session, and send it `prompt`. With `handoff_from` it takes over from that one."""
     session = services().board.launches.launch(task_id, request_profile().name, **body)
@@ -75,7 +73,6 @@ def add_agent(body: dict[str, Any], task_id: str) -> TaskSession:
 
 @blueprint.get("/tasks/<task_id>/company")
 @open_to("owner")
-@blueprint.response(200, shape(Company))
 def read_company(task_id: str) -> Company:
     """The client whose profiles may join the task, and those of them that know its folder."""
     task = services().board.services.task(task_id)
@@ -88,7 +85,6 @@ def read_company(task_id: str) -> Company:
 @blueprint.get("/tasks/<task_id>/prompt")
 @open_to("owner")
 @blueprint.arguments(DraftQuerySchema, location="query")
-@blueprint.response(200, shape(Draft))
 def draft_prompt(query: dict[str, Any], task_id: str) -> Draft:
     """A first message for a new session: the step's prompt, or the context of a handoff."""
     return Draft(services().board.launches.draft(task_id, query["handoff_from"]))
@@ -96,7 +92,6 @@ def draft_prompt(query: dict[str, Any], task_id: str) -> Draft:
 
 @blueprint.post("/tasks/<task_id>/sessions/<session_id>/promote")
 @open_to("owner")
-@blueprint.response(200, shape(TaskSession))
 def promote_session(task_id: str, session_id: str) -> TaskSession:
     """Make this the session that the workflow drives."""
     return services().board.launches.promote(task_id, session_id)
@@ -104,7 +99,6 @@ def promote_session(task_id: str, session_id: str) -> TaskSession:
 
 @blueprint.post("/tasks/<task_id>/sessions/<session_id>/end")
 @open_to("owner")
-@blueprint.response(200, shape(TaskSession))
 def end_session(task_id: str, session_id: str) -> TaskSession:
     """Stop a session's agent and end the session for good. Its transcript stays."""
     return services().board.launches.end(task_id, session_id)
@@ -112,16 +106,14 @@ def end_session(task_id: str, session_id: str) -> TaskSession:
 
 @blueprint.get("/recent-profiles")
 @open_to("view")
-@blueprint.response(200, shape(RecentProfiles))
 def read_recent_profiles() -> RecentProfiles:
     """For each selector, the profiles last launched from it, newest first."""
     return recent_among(services().board.recent.get(), owners_in("all"))
 
 
-@blueprint.post("/quick-chat")
+@blueprint.post("/quick-chat", status=201)
 @open_to("owner")
 @blueprint.arguments(QuickChatSchema)
-@blueprint.response(201, shape(Session))
 def start_quick_chat(body: dict[str, Any]) -> Session:
     """Start a session under a chosen profile, send it `prompt`, and remember that choice."""
     profile = services().profiles.get(body["profile"])

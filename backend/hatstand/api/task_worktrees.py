@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.repositories.changes import TaskChanges
 from hatstand.board.repositories.folders import Cleanup, Commit
 from hatstand.board.tasks import store
@@ -30,7 +30,6 @@ class ConfirmationSchema(Schema):
 
 @blueprint.get("/tasks/<task_id>/changes")
 @open_to("view")
-@blueprint.response(200, shape(TaskChanges))
 def list_task_changes(task_id: str) -> TaskChanges:
     """The files that differ from the base branch, committed or not."""
     return services().board.unmerged.changes(task_id)
@@ -39,7 +38,6 @@ def list_task_changes(task_id: str) -> TaskChanges:
 @blueprint.get("/tasks/<task_id>/diff")
 @open_to("view")
 @blueprint.arguments(TaskFileSchema, location="query")
-@blueprint.response(200, shape(FileDiff))
 def read_task_diff(query: dict[str, Any], task_id: str) -> FileDiff:
     """The diff of one changed file."""
     task = store.get(services().db.read(), task_id)
@@ -49,7 +47,6 @@ def read_task_diff(query: dict[str, Any], task_id: str) -> FileDiff:
 @blueprint.post("/tasks/<task_id>/commit")
 @open_to("owner")
 @blueprint.arguments(CommitMessageSchema)
-@blueprint.response(200, shape(Commit))
 def commit_task(body: dict[str, Any], task_id: str) -> Commit:
     """Commit all that is uncommitted in the worktree, by default under the task's title."""
     return services().board.folders.commit(task_id, body["message"])
@@ -57,7 +54,6 @@ def commit_task(body: dict[str, Any], task_id: str) -> Commit:
 
 @blueprint.post("/tasks/<task_id>/merge")
 @open_to("owner")
-@blueprint.response(200, shape(Commit))
 def merge_task(task_id: str) -> Commit:
     """Merge into the base branch. A conflict gets 409 with its `files`, and changes nothing."""
     return services().board.folders.merge(task_id)
@@ -66,7 +62,6 @@ def merge_task(task_id: str) -> Commit:
 @blueprint.post("/tasks/<task_id>/cleanup")
 @open_to("owner")
 @blueprint.arguments(ConfirmationSchema)
-@blueprint.response(200, shape(Cleanup))
 def clean_up_task(body: dict[str, Any], task_id: str) -> Cleanup:
     """Remove the worktree. Uncommitted files get 409, with a `confirm` code to accept that."""
     return services().board.folders.clean_up(task_id, body["confirm"])

@@ -8,14 +8,14 @@ from typing import Any
 
 import orjson
 from flask import Response
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import board_scope
 from hatstand.api.context import caller, hand_off, request_profile, services
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to, require
-from hatstand.api.shapes import PageQuery, scope, shape, text
+from hatstand.api.shapes import PageQuery, scope, text
 from hatstand.api.workflows import WorkflowView, view_of
 from hatstand.board.tasks import history, store
 from hatstand.board.tasks.cards import CardPage
@@ -99,7 +99,6 @@ class CommentSchema(Schema):
 @blueprint.get("/workflows/<workflow_id>/board")
 @open_to("view")
 @blueprint.arguments(BoardQuerySchema, location="query")
-@blueprint.response(200, shape(BoardView))
 def read_board(query: dict[str, Any], workflow_id: str) -> BoardView:
     """The workflow with the top `limit` cards of each step. `GET /tasks?step_id=` has the rest."""
     event_cursor, shown = services().bus.cursor, board_scope(query["scope"])
@@ -118,7 +117,6 @@ def read_board(query: dict[str, Any], workflow_id: str) -> BoardView:
 @blueprint.get("/tasks")
 @open_to("view")
 @blueprint.arguments(TaskQuerySchema, location="query")
-@blueprint.response(200, shape(CardPage))
 def list_tasks(query: dict[str, Any]) -> CardPage:
     """The cards of one step, or a workflow's archived ones, or else the newest that match `q`."""
     cards = services().board.services.cards
@@ -132,11 +130,10 @@ def list_tasks(query: dict[str, Any]) -> CardPage:
     return cards.archived(query["workflow_id"], *paging)
 
 
-@blueprint.post("/tasks")
+@blueprint.post("/tasks", status=201)
 @blueprint.doc(**ASKS)
 @open_to("review")
 @blueprint.arguments(NewTaskSchema)
-@blueprint.response(201, shape(TaskDetail))
 def create_task(body: dict[str, Any]) -> TaskDetail | Response:
     """Put a task in the start step. If its agent cannot start, `hold` says why."""
     under = request_profile().name
@@ -175,7 +172,6 @@ def _check_guests_task(profile: Profile, body: dict[str, Any]) -> None:
 
 @blueprint.get("/tasks/<task_id>")
 @open_to("view")
-@blueprint.response(200, shape(TaskDetail))
 def get_task(task_id: str) -> TaskDetail:
     """Read one task."""
     return services().board.tasks.get(task_id)
@@ -184,7 +180,6 @@ def get_task(task_id: str) -> TaskDetail:
 @blueprint.patch("/tasks/<task_id>")
 @open_to("owner")
 @blueprint.arguments(TaskEditSchema)
-@blueprint.response(200, shape(TaskDetail))
 def update_task(changes: dict[str, Any], task_id: str) -> TaskDetail:
     """Change a task's title, its description, or the branch that it is to be merged into."""
     return services().board.tasks.edit(task_id, changes)
@@ -192,7 +187,6 @@ def update_task(changes: dict[str, Any], task_id: str) -> TaskDetail:
 
 @blueprint.delete("/tasks/<task_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_task(task_id: str) -> None:
     """Delete a task and its sessions, after cleaning up its worktree."""
     services().board.archive.delete(task_id)
@@ -201,7 +195,6 @@ def delete_task(task_id: str) -> None:
 @blueprint.post("/tasks/<task_id>/move")
 @open_to("owner")
 @blueprint.arguments(MoveSchema)
-@blueprint.response(200, shape(TaskDetail))
 def move_task(body: dict[str, Any], task_id: str) -> TaskDetail:
     """Move a task to a step, or with `place` within its own."""
     return services().board.tasks.move(task_id, **body)
@@ -209,7 +202,6 @@ def move_task(body: dict[str, Any], task_id: str) -> TaskDetail:
 
 @blueprint.post("/tasks/<task_id>/start")
 @open_to("owner")
-@blueprint.response(200, shape(TaskDetail))
 def start_task(task_id: str) -> TaskDetail:
     """Retry the move or the turn that failed, or else send the present step's prompt."""
     return services().board.tasks.start(task_id)
@@ -218,7 +210,6 @@ def start_task(task_id: str) -> TaskDetail:
 @blueprint.post("/tasks/<task_id>/decision")
 @open_to("review")
 @blueprint.arguments(TaskDecisionSchema)
-@blueprint.response(200, shape(TaskDetail))
 def decide_task(body: dict[str, Any], task_id: str) -> TaskDetail:
     """Answer the gate or the loop cap that a task waits at, as its inbox item would."""
     if (hold := store.get(services().db.read(), task_id).hold) and hold.kind != "gate":
@@ -227,10 +218,9 @@ def decide_task(body: dict[str, Any], task_id: str) -> TaskDetail:
     return services().board.tasks.decide(task_id, verdict, body.get("from_step_id"))
 
 
-@blueprint.post("/tasks/<task_id>/comments")
+@blueprint.post("/tasks/<task_id>/comments", status=201)
 @open_to("review")
 @blueprint.arguments(CommentSchema)
-@blueprint.response(201, shape(history.Entry))
 def comment_on_task(body: dict[str, Any], task_id: str) -> history.Entry:
     """Add a comment to the task's history. It is for people: no agent is told."""
     with services().db.write() as tx:
@@ -240,7 +230,6 @@ def comment_on_task(body: dict[str, Any], task_id: str) -> history.Entry:
 
 @blueprint.post("/tasks/<task_id>/archive")
 @open_to("owner")
-@blueprint.response(200, shape(TaskDetail))
 def archive_task(task_id: str) -> TaskDetail:
     """Take a task off the board, after cleaning up its worktree."""
     services().board.archive.archive(task_id)
@@ -249,7 +238,6 @@ def archive_task(task_id: str) -> TaskDetail:
 
 @blueprint.post("/tasks/<task_id>/restore")
 @open_to("owner")
-@blueprint.response(200, shape(TaskDetail))
 def restore_task(task_id: str) -> TaskDetail:
     """Put an archived task back in its step."""
     services().board.archive.restore(task_id)
@@ -259,7 +247,6 @@ def restore_task(task_id: str) -> TaskDetail:
 @blueprint.get("/tasks/<task_id>/history")
 @open_to("view")
 @blueprint.arguments(PageQuery, location="query")
-@blueprint.response(200, shape(history.HistoryPage))
 def read_history(query: dict[str, Any], task_id: str) -> history.HistoryPage:
     """What has happened to a task, newest first."""
     db = services().db.read()

@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any
 
 import orjson
-from flask_smorest import Blueprint
 
 from hatstand.api import sockets
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.errors import Conflict
 from hatstand.profiles.profile import Profile
 from hatstand.sandbox.channels import until_first_ends
@@ -68,25 +67,22 @@ def sandbox_of(session: Session) -> tuple[Profile, SessionPlan]:
 
 @blueprint.get("/sessions/<session_id>/terminals")
 @open_to("owner")
-@blueprint.response(200, shape(TerminalList))
 def list_terminals(session_id: str) -> TerminalList:
     """Oldest first. The event `terminals` tells of changes."""
     found = services().launcher.terminals.of_session(root_session(session_id).id)
     return TerminalList([_summary(each) for each in found])
 
 
-@blueprint.post("/sessions/<session_id>/terminals")
+@blueprint.post("/sessions/<session_id>/terminals", status=201)
 @open_to("owner")
-@blueprint.response(201, shape(TerminalSummary))
 def open_terminal(session_id: str) -> TerminalSummary:
     """Start a shell in the session's sandbox, beside the agent's commands."""
     profile, plan = sandbox_of(root_session(session_id))
     return _summary(services().loop.call(services().launcher.open_terminal(profile, plan)))
 
 
-@blueprint.post("/agents/sign-in")
+@blueprint.post("/agents/sign-in", status=201)
 @open_to("owner")
-@blueprint.response(201, shape(TerminalSummary))
 def open_sign_in() -> TerminalSummary:
     """Run the sign-in of the profile's external agent in a terminal, or find the one under way."""
     profile = services().runtimes.usable_profile(request_profile().name)
@@ -97,7 +93,6 @@ def open_sign_in() -> TerminalSummary:
 
 @blueprint.get("/terminals/<terminal_id>")
 @open_to("owner")
-@blueprint.response(200, shape(TerminalSummary))
 def show_terminal(terminal_id: str) -> TerminalSummary:
     """As a WebSocket: binary messages are keys and output, and JSON ones its size and ending."""
     launcher, checkpoints = services().launcher, services().checkpoints
@@ -114,7 +109,6 @@ def show_terminal(terminal_id: str) -> TerminalSummary:
 
 @blueprint.delete("/terminals/<terminal_id>")
 @open_to("owner")
-@blueprint.response(204)
 def close_terminal(terminal_id: str) -> None:
     """End it, and all that was started in it."""
     terminals = services().launcher.terminals

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, shape, text
+from hatstand.api.shapes import PageQuery, text
 from hatstand.errors import NotReady
 from hatstand.gateway import policy
 from hatstand.gateway.log import HostTotal, TrafficPage, month_of
@@ -69,7 +69,6 @@ def _model_endpoints(profile: Profile) -> set[policy.Target | None]:
 @blueprint.get("/traffic")
 @open_to("owner")
 @blueprint.arguments(TrafficQuerySchema, location="query")
-@blueprint.response(200, shape(TrafficPage))
 def read_traffic(query: dict[str, Any]) -> TrafficPage:
     """The profile's connections and model requests, newest first."""
     return services().gateway.log.page(request_profile().name, **query)
@@ -78,7 +77,6 @@ def read_traffic(query: dict[str, Any]) -> TrafficPage:
 @blueprint.get("/traffic/hosts")
 @open_to("owner")
 @blueprint.arguments(HostsQuerySchema, location="query")
-@blueprint.response(200, shape(VisitedHosts))
 def read_visited_hosts(query: dict[str, Any]) -> VisitedHosts:
     """A month's totals for each host, the most recently used first."""
     profile = request_profile()
@@ -101,7 +99,6 @@ def read_visited_hosts(query: dict[str, Any]) -> VisitedHosts:
 
 @blueprint.get("/traffic/allowed")
 @open_to("owner")
-@blueprint.response(200, shape(AllowedHosts))
 def read_allowed_hosts() -> AllowedHosts:
     """The profile's `sandbox.network` and `sandbox.hosts`."""
     return _allowed(request_profile())
@@ -110,7 +107,6 @@ def read_allowed_hosts() -> AllowedHosts:
 @blueprint.post("/traffic/allowed")
 @open_to("owner")
 @blueprint.arguments(HostSchema)
-@blueprint.response(200, shape(AllowedHosts))
 def allow_host(body: dict[str, str]) -> AllowedHosts:
     """Add an entry to `sandbox.hosts`. Connections that wait for it pass."""
     return _allowed(services().gateway.allow(request_profile().name, body["host"]))
@@ -119,7 +115,6 @@ def allow_host(body: dict[str, str]) -> AllowedHosts:
 @blueprint.delete("/traffic/allowed")
 @open_to("owner")
 @blueprint.arguments(HostSchema, location="query")
-@blueprint.response(200, shape(AllowedHosts))
 def remove_host(query: dict[str, str]) -> AllowedHosts:
     """Remove an entry from `sandbox.hosts`. Connections that relied on it are closed."""
     return _allowed(services().gateway.remove(request_profile().name, query["host"]))

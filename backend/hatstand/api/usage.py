@@ -3,12 +3,11 @@
 from typing import Any
 
 from flask import Response
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape
 from hatstand.api.spreadsheets import spreadsheet
 from hatstand.runs import usage
 
@@ -28,7 +27,6 @@ class UsageQuerySchema(Schema):
 @blueprint.get("/usage")
 @open_to("owner")
 @blueprint.arguments(UsageQuerySchema, location="query")
-@blueprint.response(200, shape(usage.UsageReport))
 @blueprint.alt_response(200, schema={"type": "string"}, content_type="text/csv", success=True)
 def read_usage(query: dict[str, Any]) -> usage.UsageReport | Response:
     """Tokens and cost by day, model and session. A cost of null is unknown.

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.board.workflows.sync import DEFAULT_FOLDER, DEFAULT_SECONDS, LEAST_SECONDS, Source
 
 blueprint = Blueprint("workflow_sources", __name__)
@@ -30,16 +30,14 @@ class NewSourceSchema(Schema):
 
 @blueprint.get("/workflow-sources")
 @open_to("owner")
-@blueprint.response(200, shape(SourceList))
 def list_sources() -> SourceList:
     """Each with the outcome of its last sync."""
     return SourceList(services().board.sync.sources())
 
 
-@blueprint.post("/workflow-sources")
+@blueprint.post("/workflow-sources", status=201)
 @open_to("owner")
 @blueprint.arguments(NewSourceSchema)
-@blueprint.response(201, shape(Source))
 def add_source(body: dict[str, Any]) -> Source:
     """Sync from a folder of a branch, now and then at each interval."""
     return services().board.sync.add(**body)
@@ -48,7 +46,6 @@ def add_source(body: dict[str, Any]) -> Source:
 @blueprint.put("/workflow-sources/<source_id>")
 @open_to("owner")
 @blueprint.arguments(NewSourceSchema)
-@blueprint.response(200, shape(Source))
 def change_source(body: dict[str, Any], source_id: str) -> Source:
     """Correct a source, and sync from it now."""
     return services().board.sync.change(source_id, **body)
@@ -56,7 +53,6 @@ def change_source(body: dict[str, Any], source_id: str) -> Source:
 
 @blueprint.post("/workflow-sources/<source_id>/sync")
 @open_to("owner")
-@blueprint.response(200, shape(Source))
 def sync_source(source_id: str) -> Source:
     """Sync now. A source that cannot be read answers with its `error` set."""
     return services().board.sync.run(source_id)
@@ -64,7 +60,6 @@ def sync_source(source_id: str) -> Source:
 
 @blueprint.delete("/workflow-sources/<source_id>")
 @open_to("owner")
-@blueprint.response(204)
 def remove_source(source_id: str) -> None:
     """Turn a sync off. Its workflows stay and become editable."""
     services().board.sync.remove(source_id)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import Response
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields, pre_load, validate
 from werkzeug.utils import secure_filename
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import is_listed
 from hatstand.api.context import caller, owners_in, raw_body, request_profile_name, services
 from hatstand.api.guards import whole_body
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import PageQuery, scope, shape, text
+from hatstand.api.shapes import PageQuery, scope, text
 from hatstand.board.workflows import checks, mappings, portable, references, schemas, store
 from hatstand.board.workflows.model import Workflow
 from hatstand.board.workflows.service import TEMPLATE_IDS, template
@@ -133,7 +133,6 @@ def _request_client() -> str | None:
 @blueprint.get("/workflows")
 @open_to("view")
 @blueprint.arguments(WorkflowQuerySchema, location="query")
-@blueprint.response(200, shape(WorkflowList))
 def list_workflows(query: dict[str, Any]) -> WorkflowList:
     """Newest first. `scope=client` leaves out those that only other clients use."""
     [before] = decode_cursor(query["cursor"], 1) if query["cursor"] else [2**62]
@@ -147,10 +146,9 @@ def list_workflows(query: dict[str, Any]) -> WorkflowList:
     return WorkflowList([view_of(workflow) for _, workflow in rows], cursor, others)
 
 
-@blueprint.post("/workflows")
+@blueprint.post("/workflows", status=201)
 @open_to("owner")
 @blueprint.arguments(WorkflowInputSchema)
-@blueprint.response(201, shape(WorkflowView))
 def create_workflow(body: dict[str, Any]) -> WorkflowView:
     """Make a workflow. A step without a `position` takes its place in the list."""
     return view_of(services().board.workflows.create(body))
@@ -158,7 +156,6 @@ def create_workflow(body: dict[str, Any]) -> WorkflowView:
 
 @blueprint.get("/workflows/<workflow_id>")
 @open_to("view")
-@blueprint.response(200, shape(WorkflowView))
 def get_workflow(workflow_id: str) -> WorkflowView:
     """Read one workflow."""
     return view_of(store.get(services().db.read(), workflow_id))
@@ -167,7 +164,6 @@ def get_workflow(workflow_id: str) -> WorkflowView:
 @blueprint.put("/workflows/<workflow_id>")
 @open_to("owner")
 @blueprint.arguments(WorkflowInputSchema)
-@blueprint.response(200, shape(WorkflowView))
 def replace_workflow(body: dict[str, Any], workflow_id: str) -> WorkflowView:
     """Replace a workflow. A step that is sent with its `id` keeps its tasks."""
     return view_of(services().board.workflows.replace(workflow_id, body))
@@ -175,7 +171,6 @@ def replace_workflow(body: dict[str, Any], workflow_id: str) -> WorkflowView:
 
 @blueprint.delete("/workflows/<workflow_id>")
 @open_to("owner")
-@blueprint.response(204)
 def delete_workflow(workflow_id: str) -> None:
     """Delete a workflow that holds no task."""
     services().board.workflows.delete(workflow_id)
@@ -184,7 +179,6 @@ def delete_workflow(workflow_id: str) -> None:
 @blueprint.post("/workflows/<workflow_id>/mappings")
 @open_to("owner")
 @blueprint.arguments(MappingSchema)
-@blueprint.response(200, shape(WorkflowView))
 def map_profile(body: dict[str, Any], workflow_id: str) -> WorkflowView:
     """Map a role to a profile, for that profile's client. Tasks that waited for it go on."""
     return view_of(services().board.workflows.map_profile(workflow_id, **body))
@@ -193,7 +187,6 @@ def map_profile(body: dict[str, Any], workflow_id: str) -> WorkflowView:
 @blueprint.delete("/workflows/<workflow_id>/mappings")
 @open_to("owner")
 @blueprint.arguments(UnmapQuerySchema, location="query")
-@blueprint.response(200, shape(WorkflowView))
 def unmap_client(query: dict[str, Any], workflow_id: str) -> WorkflowView:
     """Take one client's profiles out of all roles."""
     client = query["client"].lower() or None
@@ -203,7 +196,6 @@ def unmap_client(query: dict[str, Any], workflow_id: str) -> WorkflowView:
 @blueprint.post("/workflows/import")
 @blueprint.arguments(ImportQuerySchema, location="query")
 @open_to("owner")
-@blueprint.response(200, shape(ImportReport))
 @raw_body(portable.MOST_BYTES, *FILE_TYPES)
 def import_workflows(query: dict[str, Any]) -> ImportReport:
     """Import a portable file: all of its workflows, or none."""
@@ -237,7 +229,6 @@ def export_workflow(workflow_id: str) -> Response:
 
 @blueprint.get("/workflow-templates")
 @open_to("owner")
-@blueprint.response(200, shape(TemplateList))
 def list_templates() -> TemplateList:
     """Workflows to start from, each with the `roles` that it needs filled."""
     templates = [view_of(template(template_id)) for template_id in TEMPLATE_IDS]
@@ -246,10 +237,9 @@ def list_templates() -> TemplateList:
     return TemplateList(templates)
 
 
-@blueprint.post("/workflow-templates/<template_id>")
+@blueprint.post("/workflow-templates/<template_id>", status=201)
 @open_to("owner")
 @blueprint.arguments(FromTemplateSchema)
-@blueprint.response(201, shape(WorkflowView))
 def use_template(body: dict[str, Any], template_id: str) -> WorkflowView:
     """Make a workflow from a template. `roles` maps each role's name to a profile."""
     workflows = services().board.workflows

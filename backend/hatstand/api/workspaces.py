@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 
+from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to
-from hatstand.api.shapes import shape, text
+from hatstand.api.shapes import text
 from hatstand.profiles.folders import browsing, workspaces
 from hatstand.profiles.folders.browsing import Folder, Folders
 from hatstand.profiles.folders.paths import absolute
@@ -44,7 +44,6 @@ def _changed(profile: Profile) -> WorkspaceList:
 
 @blueprint.get("/profile/default-workspace")
 @open_to("owner")
-@blueprint.response(200, shape(Workspace))
 def get_default_workspace() -> Workspace:
     """Where a new session would work, and the setting that says so."""
     return request_profile().workspace
@@ -52,7 +51,6 @@ def get_default_workspace() -> Workspace:
 
 @blueprint.get("/workspaces")
 @open_to("work")
-@blueprint.response(200, shape(WorkspaceList))
 def list_workspaces() -> WorkspaceList:
     """The default, then the one last chosen, then the rest."""
     return workspaces.list_workspaces(request_profile())
@@ -62,7 +60,6 @@ def list_workspaces() -> WorkspaceList:
 @open_to("owner")
 @blueprint.doc(**ASKS)
 @blueprint.arguments(NamedWorkspaceSchema)
-@blueprint.response(200, shape(WorkspaceList))
 def add_workspace(body: dict[str, Any]) -> WorkspaceList:
     """List a folder that exists."""
     ask_about_folders(profile := request_profile(), body)
@@ -73,7 +70,6 @@ def add_workspace(body: dict[str, Any]) -> WorkspaceList:
 @blueprint.patch("/workspaces")
 @open_to("owner")
 @blueprint.arguments(NamedWorkspaceSchema)
-@blueprint.response(200, shape(WorkspaceList))
 def rename_workspace(body: dict[str, Any]) -> WorkspaceList:
     """Without a name, it goes by its folder's."""
     workspaces.rename_workspace(profile := request_profile(), body["path"], body.get("name"))
@@ -83,7 +79,6 @@ def rename_workspace(body: dict[str, Any]) -> WorkspaceList:
 @blueprint.delete("/workspaces")
 @open_to("owner")
 @blueprint.arguments(WorkspacePathSchema, location="query")
-@blueprint.response(200, shape(WorkspaceList))
 def remove_workspace(query: dict[str, Any]) -> WorkspaceList:
     """Take it off the list. The folder is not touched."""
     workspaces.remove_workspace(profile := request_profile(), query["path"])
@@ -93,16 +88,14 @@ def remove_workspace(query: dict[str, Any]) -> WorkspaceList:
 @blueprint.get("/folders")
 @open_to("owner")
 @blueprint.arguments(FolderQuerySchema, location="query")
-@blueprint.response(200, shape(Folders))
 def browse_folders(query: dict[str, Any]) -> Folders:
     """The folders inside `path`, by default the home folder of the server's user."""
     return browsing.browse(absolute(query["path"], Path.home()), hidden=query["hidden"])
 
 
-@blueprint.post("/folders")
+@blueprint.post("/folders", status=201)
 @open_to("owner")
 @blueprint.arguments(NewFolderSchema)
-@blueprint.response(201, shape(Folder))
 def create_folder(body: dict[str, Any]) -> Folder:
     """An empty folder inside `parent`. It joins no profile's list."""
     return browsing.create(absolute(body["parent"], Path.home()), body["name"].strip())

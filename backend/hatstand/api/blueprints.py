@@ -1,0 +1,43 @@
+"""Blueprints whose routes declare their reply by their return annotation."""
+
+import inspect
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from types import UnionType
+from typing import Any, get_args
+
+import flask_smorest
+from flask import Response
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Stands for a reply's schema, which only the OpenAPI document needs in full."""
+
+    record: object
+
+    def dump(self, reply: Any) -> Any:
+        return reply  # The JSON encoder takes dataclasses, far quicker than a schema would.
+
+
+class Blueprint(flask_smorest.Blueprint):
+    """Every field of a returned dataclass is sent, so none may hold a key. None is a 204.
+
+    A route that only ever builds its own `Response` describes it with `@blueprint.response`.
+    """
+
+    def route(self, rule: str, status: int = 200, **options: Any) -> Any:
+        register = super().route(rule, **options)
+
+        def declare(view: Any) -> Any:
+            reply = inspect.signature(view).return_annotation
+            if isinstance(reply, UnionType):
+                reply = reduce(operator.or_, (each for each in get_args(reply) if each != Response))
+            if reply is None:
+                view = self.response(204)(view)
+            elif reply is not Response:
+                view = self.response(status, Shape(reply))(view)
+            return register(view)
+
+        return declare
