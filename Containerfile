@@ -5,7 +5,7 @@ FROM debian:trixie-slim AS base
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates curl git nodejs npm openssh-client procps python-is-python3 \
-        python3-pip python3-venv tini tzdata \
+        python3-pip python3-venv ripgrep tini tzdata \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build

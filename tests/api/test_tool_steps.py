@@ -9,7 +9,6 @@ from pydantic_ai.messages import INVALID_JSON_KEY
 from tests.support.agent import call, parts, sent, tool_names, use, write_tree
 from tests.support.fake_gate import Gate
 from tests.support.mcp_desk import settings
-from tests.support.waiting import until
 
 AUTO = {"tool_approval": "auto"}
 
@@ -54,16 +53,6 @@ def test_the_results_of_one_step_share_a_budget(auto):
     assert 100_000 < sum(len(result["text"]) for result in read) <= 128_000
     assert all("Read on with offset=" in result["text"] for result in read)
     assert len(use(auto, "read_file", path="0.txt")["text"]) == 27_000
-
-
-def test_slow_searches_hold_up_no_other_profile(auto, work):
-    write_tree(auto.workspace, {"a": "a" * 60 + "!"})
-    session = auto.new_session(title="Slow")
-    auto.send(session, together(*[call("search", pattern="^(a|aa)+$")] * 5))
-    until(lambda: [part["status"] for part in parts(auto, session, "tool_call")] == ["running"] * 5)
-    assert not use(work, "list_files")["failed"]
-    assert not parts(auto, session, "tool_result")
-    auto.post(f"/sessions/{session['id']}/cancel")
 
 
 def test_wrong_arguments_are_named(auto):

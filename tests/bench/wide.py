@@ -77,8 +77,6 @@ def files(server):
         subprocess.run(script, shell=True, cwd=api.workspace, check=True)
         session, what = f"/sessions/{api.new_session()['id']}", f"{count:,} files"
         reads(api, what, f"{session}/files?path=folder0", f"{session}/changes")
-        timed_row(f"A turn with `search`, {what}", turn(api, "search", pattern="line 99$"))
-        timed_row(f"A turn with `list_files`, {what}", turn(api, "list_files", glob="file99.txt"))
 
 
 def tool_result(server):

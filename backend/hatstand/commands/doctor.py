@@ -21,6 +21,7 @@ def command(names: tuple[str, ...], connect: bool) -> None:
     """
     from hatstand.profiles.settings.advice import advice, misnamed_folders
     from hatstand.sandbox import availability
+    from hatstand.workspace import ripgrep
 
     services = offline_services()
     store = services.profiles
@@ -30,6 +31,7 @@ def command(names: tuple[str, ...], connect: bool) -> None:
     click.echo(f"Sandbox: {f'none ({lacking}), so every command asks' if lacking else 'working'}")
     if lacking:
         click.echo(f"  Fix: {availability.remedy()}")
+    click.echo(f"File search: {ripgrep.program() or f'none. {ripgrep.MISSING}'}")
 
     problems = {profile.name: _problem(services, profile, connect) for profile in profiles}
     for profile in profiles:

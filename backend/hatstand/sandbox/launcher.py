@@ -1,20 +1,23 @@
-"""Starts every process that runs for a profile, and ends them. Use it on the agents' loop."""
+"""Starts every process that runs for a profile, and ends them."""
 
 import asyncio
 import functools
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from hatstand.errors import Conflict, HatstandError, NotFound
 from hatstand.events.bus import EventBus
 from hatstand.gateway.doors import Door
 from hatstand.gateway.service import Gateway
 from hatstand.profiles.profile import McpServer, Profile
-from hatstand.sandbox import availability, explaining, homes, plans
+from hatstand.sandbox import availability, bubblewrap, explaining, homes, plans
 from hatstand.sandbox.bubblewrap import ATTACHMENTS, Mount
 from hatstand.sandbox.jobs import Job
 from hatstand.sandbox.live import Process, Sandbox, start_unconfined
@@ -22,6 +25,7 @@ from hatstand.sandbox.plans import AgentPlan, Machine, McpPlan, Plan, SessionPla
 from hatstand.sandbox.programs import Program
 from hatstand.sandbox.terminals import VARIABLES, Terminal, Terminals, in_terminal
 from hatstand.sandbox.view import View
+from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.territory import Territory
 
 WATCH_SECONDS, LONGEST_WATCH_SECONDS = 0.5, 5
@@ -31,6 +35,7 @@ MOST_IDLE = 24  # Sandboxes in which nothing runs. Each holds about 10 MB, and i
 MOST_RUNNING_JOBS = 16  # In one session.
 MOST_KEPT_JOBS = 32
 PROMPT = r"\[\e[34m\]\W\[\e[0m\] \$ "
+READER_KIB, READER_NICENESS = 2 * 2**20, 5
 CHANGED = "what it may see has changed"
 
 
@@ -64,6 +69,8 @@ class SessionSandbox:
 
 
 class Launcher:
+    """Use it on the agents' loop."""
+
     def __init__(self, territory: Territory, gateway: Gateway, bus: EventBus) -> None:
         self._profiles, self._gateway, self._bus = territory.profiles, gateway, bus
         self._machine = Machine(territory, self._profiles.shell)
@@ -406,6 +413,47 @@ class Launcher:
             return "the profile was turned off"
         await self._look_again(sandbox, plan, profile)
         return CHANGED if sandbox.change == "narrower" else None
+
+
+def start_reader(
+    boundary: Boundary, command: list[str], folder: Path, given: IO[bytes], errors: IO[bytes]
+) -> subprocess.Popen[bytes]:
+    """A program of Hatstand's own that reads a workspace, and ends with the calling thread.
+
+    It sees the workspace alone, less what is closed, and has no network and no environment.
+    """
+    with ExitStack() as files:
+        descriptors: list[int] = []
+        try:
+            if not availability.problem():
+                root, closed = Mount(boundary.root, "read"), boundary.hidden_in(boundary.root)
+                outermost = (each for each in closed if closed.isdisjoint(each.parents))
+                hidden = [Mount(each, "hidden") for each in outermost if os.path.lexists(each)]
+                program = Mount(Path(command[0]), "read")
+                mounts = [*bubblewrap.system_mounts(("ld.so.cache",)), program, root, *hidden]
+                options, descriptors = bubblewrap.layout(mounts, files, contested=[root])
+                command = [
+                    *bubblewrap.isolation(),
+                    *options,
+                    "--chdir",
+                    str(folder),
+                    "--",
+                    *command,
+                ]
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", f'ulimit -d {READER_KIB} 2>/dev/null; exec "$@"', "sh", *command],
+                cwd=folder,
+                env={},
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                pass_fds=descriptors,
+            )
+        except (OSError, ValueError) as error:
+            raise Conflict(f"{Path(command[0]).name} could not be started: {error}.") from None
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + READER_NICENESS)
+    return process
 
 
 def _interactive(variables: dict[str, str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Reading, writing and walking inside a boundary.
+"""Reading, writing and listing inside a boundary.
 
 A command may be swapping folders for links at the same moment, so a checked path is opened one
 step at a time, following no link.
@@ -14,7 +14,6 @@ from typing import BinaryIO
 
 from hatstand.errors import Conflict, Forbidden, Invalid, NotFound
 from hatstand.workspace.boundary import Boundary
-from hatstand.workspace.patterns import Patterns
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -57,19 +56,6 @@ def open_file(boundary: Boundary, path: str) -> BinaryIO:
     return os.fdopen(descriptor, "rb")
 
 
-def read_in(folder: int, name: str, limit: int) -> bytes:
-    """The start of a file met on a walk, or nothing if it is no readable file."""
-    with suppress(OSError):
-        descriptor = os.open(name, FILE, dir_fd=folder)
-        try:
-            status = os.fstat(descriptor)
-            if stat.S_ISREG(status.st_mode):
-                return os.read(descriptor, min(status.st_size, limit))
-        finally:
-            os.close(descriptor)
-    return b""
-
-
 def writable(boundary: Boundary, path: str) -> Path:
     target = _locate_file(boundary, path)
     if ".git" in boundary.name_of(target).lower().split("/"):
@@ -97,52 +83,13 @@ def write_file(boundary: Boundary, path: str, content: bytes) -> None:
 def entries(boundary: Boundary, path: str) -> list[tuple[bool, str]]:
     """Whether each is a file, and its name. Sorting these puts folders first."""
     folder = boundary.locate(path)
-    prefix = _prefix(boundary, folder)
+    prefix = prefix_of(boundary, folder)
     with explained(path), open_folder(boundary, folder) as opened, os.scandir(opened) as found:
         return [
             (not _is_folder(boundary, prefix, entry), entry.name)
             for entry in found
             if entry.name != ".git" and boundary.allows(prefix + entry.name)
         ]
-
-
-def walk(boundary: Boundary, path: str) -> Iterator[tuple[str, int]]:
-    """Each file below `path` that git would not ignore, with its folder's open descriptor."""
-    start = boundary.locate(path)
-    rules: list[tuple[str, Patterns]] = []
-    with explained(path):
-        for outer in reversed(
-            [each for each in start.parents if each.is_relative_to(boundary.root)]
-        ):
-            with open_folder(boundary, outer) as folder:
-                rules += _rules_in(folder, _prefix(boundary, outer))
-        with open_folder(boundary, start) as opened:
-            for place, folders, files, folder in os.fwalk(dir_fd=opened):
-                prefix = _prefix(boundary, start / place)
-                rules = [rule for rule in rules if prefix.startswith(rule[0])]
-                rules += _rules_in(folder, prefix) if ".gitignore" in files else []
-                folders[:] = sorted(
-                    name
-                    for name in folders
-                    if name not in NEVER_WALKED and _is_walked(boundary, rules, f"{prefix}{name}/")
-                )
-                for name in sorted(files):
-                    if _is_walked(boundary, rules, prefix + name):
-                        yield prefix + name, folder
-
-
-def _is_walked(boundary: Boundary, rules: list[tuple[str, Patterns]], name: str) -> bool:
-    if not boundary.allows(name):
-        return False
-    for prefix, patterns in reversed(rules):
-        if (ignored := patterns.match(name.removeprefix(prefix))) is not None:
-            return not ignored
-    return True
-
-
-def _rules_in(folder: int, prefix: str) -> list[tuple[str, Patterns]]:
-    lines = read_in(folder, ".gitignore", 2**18).decode("utf-8-sig", "replace").splitlines()
-    return [(prefix, Patterns(lines))] if lines else []
 
 
 def _is_folder(boundary: Boundary, prefix: str, entry: os.DirEntry[str]) -> bool:
@@ -153,7 +100,7 @@ def _is_folder(boundary: Boundary, prefix: str, entry: os.DirEntry[str]) -> bool
     return False
 
 
-def _prefix(boundary: Boundary, folder: Path) -> str:
+def prefix_of(boundary: Boundary, folder: Path) -> str:
     return "" if folder == boundary.root else f"{boundary.name_of(folder)}/"
 
 

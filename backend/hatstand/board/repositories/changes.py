@@ -9,7 +9,7 @@ from hatstand.board.repositories import worktrees
 from hatstand.board.repositories.folders import Folders, live_worktree
 from hatstand.board.tasks.records import Task
 from hatstand.profiles.profile import DEFAULT
-from hatstand.workspace import browsing, diffs, files
+from hatstand.workspace import browsing, diffs, ripgrep
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.git import GitFailed, find_checkout, git, meanwhile, try_git
 from hatstand.workspace.territory import Territory
@@ -85,8 +85,8 @@ class Changes:
         if task.repository or not folder.is_dir():
             return diffs.Changes([], 0)
         if self._folders.is_own(task):  # It began empty, so all that it holds is new.
-            found = islice(files.walk(self._boundary(task), "."), diffs.MAX_FILES)
-            names = [n for n, _ in found if n.isprintable() and not (folder / n).is_symlink()]
+            found = islice(ripgrep.Search(self._boundary(task)).names(), diffs.MAX_FILES)
+            names = sorted(filter(str.isprintable, found))
             return diffs.Changes([diffs.Change(name, "untracked") for name in names], len(names))
         if find_checkout(folder):
             return diffs.changes(folder, shown=self._boundary(task).allows, within=within)
