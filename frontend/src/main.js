@@ -1,6 +1,7 @@
 import { render } from "lit-html";
 import { askWith } from "./api.js";
 import { FIRST_PAINT_MS } from "./events.js";
+import { keepFocus } from "./focus.js";
 import { letBackCloseDrawers, openLocation } from "./router.js";
 import { appView, tabTitle } from "./shell/app.js";
 import { drawWith, profileNamed, state, update } from "./store.js";
@@ -12,6 +13,7 @@ update({ phone: phoneWidth.matches });
 
 drawWith(() => {
   render(appView(), document.body);
+  keepFocus();
   letBackCloseDrawers();
   const title = tabTitle();
   if (document.title !== title) document.title = title;

@@ -1,7 +1,10 @@
+from selenium.webdriver import Keys
+
 from tests.browser.chat import Chat
 from tests.support.agent import call
 from tests.support.board import NEXT, make_task, step
 from tests.support.external_agent import command, steps
+from tests.support.server import unique
 
 WRITE = '[tool=write_file {"path": "notes.txt", "content": "new line\\n"}]'
 CARD = "[data-testid=tool-card]"
@@ -144,3 +147,25 @@ def test_a_long_diff_is_shown_whole_before_it_can_be_allowed(desktop, work):
     desktop.see("“For this session” allows", "[data-testid=approval]")
     desktop.click("Allow once")
     desktop.until((work.workspace / "a").exists)
+
+
+def test_the_focus_stays_in_the_inbox_when_an_item_goes(desktop, make_profile):
+    work = make_profile(config={"client": unique("acme")})
+    for title in ("Earlier", "Later"):
+        work.ask(work.new_session(title=title), "[status=400]")
+    desktop.open(work, "/inbox").control("Dismiss").send_keys(Keys.ENTER)
+    focused = "return document.activeElement.matches('[data-testid=inbox-item]')"
+    desktop.until(lambda: len(desktop.all("[data-testid=inbox-item]")) == 1)
+    desktop.until(lambda: desktop.run(focused), "the focus on the next item")
+
+
+def test_a_long_answer_of_a_schedule_is_cut_short_in_the_inbox(desktop, make_profile):
+    work = make_profile(config={"client": unique("acme")})
+    prompt = "[say={}]".format("".join(f"- Point {n}\n" for n in range(40)))
+    timing = {"kind": "interval", "minutes": 600}
+    schedule = work.post("/schedules", name="Briefing", prompt=prompt, timing=timing)
+    work.post(f"/schedules/{schedule['id']}/run")
+    desktop.open(work, "/inbox").see("Point 3")
+    assert "Point 39" not in desktop.text()
+    desktop.click("Read all")
+    desktop.see("Point 39")

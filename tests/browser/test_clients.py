@@ -109,3 +109,29 @@ def test_someone_who_upgrades_is_asked_once(desktop, start_server, make_profile)
     desktop.fill("Type acme to confirm", "acme")
     desktop.click("Erase for good")
     desktop.until(lambda: server.api.get("/clients") == {"clients": []})
+
+
+def test_pickers_name_other_clients_only_when_asked(desktop, make_profile):
+    acme, globex = (profiles_of_a_client(make_profile, name) for name in ("acme", "globex"))
+    desktop.open(acme[0], "/devices").click("Invite")
+    assert desktop.field("Client").text.split() == [acme[0].client]
+
+    desktop.open(acme[0], "/settings/general").click("Group profiles")
+    desktop.see(acme[1].name, "dialog")
+    assert "globex" not in desktop.text()
+    desktop.press(Keys.ESCAPE)
+    for picker, theirs in (
+        ("field-client", globex[0].client),
+        ("profile-switcher", globex[0].name),
+    ):
+        desktop.click_on(f"[data-testid={picker}]")
+        desktop.see("other", "[role=option]")
+        assert "globex" not in desktop.text()
+        search = desktop.find("dialog [role=combobox]")
+        search.send_keys(theirs)
+        desktop.see(theirs, "[role=option]:first-of-type, .option-group + [role=option]")
+        search.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE)
+        desktop.see_no("globex")
+        desktop.click("Show ", "[role=option]")
+        desktop.see("globex", "[role=option]")
+        desktop.press(Keys.ESCAPE)

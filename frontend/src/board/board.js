@@ -3,7 +3,7 @@
 import { html, nothing } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
 import { repeat } from "lit-html/directives/repeat.js";
-import { hiddenCount } from "../clients/toggle.js";
+import { hiddenCount } from "../clients/hidden-count.js";
 import { shownClient, wideScope } from "../clients/view.js";
 import { plural } from "../format.js";
 import { remote } from "../remote.js";

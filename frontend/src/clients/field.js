@@ -5,7 +5,7 @@ import { askText } from "../ui/dialog.js";
 import { field } from "../ui/fields.js";
 import { icon } from "../ui/icon.js";
 import { openPicker, pickerTrigger } from "../ui/picker.js";
-import { clientNames } from "./view.js";
+import { clientNames, isClientShown } from "./view.js";
 
 /**
  * @param {object} options
@@ -28,16 +28,23 @@ export function clientField({ value, onChange, unsaved = [], ...options }) {
       submit: (name) => onChange(name.toLowerCase()),
     });
 
+  /** @param {string} client */
+  const item = (client) => ({
+    label: client || "Myself",
+    value: client,
+    lead: icon(client ? "users" : "user"),
+    selected: client === (value ?? ""),
+  });
+  const shown = new Set(["", ...clientNames().filter(isClientShown), ...unsaved, value ?? ""]);
+  const hidden = clientNames().filter((client) => !shown.has(client));
+
   /** @param {HTMLElement} anchor */
   const open = (anchor) =>
     openPicker(anchor, label, () => ({
       label: "Search clients",
-      items: [...new Set(["", ...clientNames(), ...unsaved, value ?? ""])].map((client) => ({
-        label: client || "Myself",
-        value: client,
-        lead: icon(client ? "users" : "user"),
-        selected: client === (value ?? ""),
-      })),
+      items: [...shown].map(item),
+      hidden: hidden.map(item),
+      hiddenNoun: "other client",
       extra: (typed) => [
         {
           label: typed ? `New client “${typed}”` : "New client…",

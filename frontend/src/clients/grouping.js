@@ -2,11 +2,14 @@
 
 import { html } from "lit-html";
 import { api } from "../api.js";
+import { plural } from "../format.js";
 import { refreshProfile } from "../profiles/snapshot.js";
 import { observed, state } from "../store.js";
 import { button } from "../ui/button.js";
 import { openForm } from "../ui/dialog.js";
 import { clientField } from "./field.js";
+import { hiddenCount } from "./hidden-count.js";
+import { shownProfiles } from "./view.js";
 
 /** @param {Record<string, string | null>} profiles */
 async function save(profiles) {
@@ -25,6 +28,7 @@ export function openGrouping() {
       unsaved: Object.values(chosen),
       onChange: (picked) => (chosen[name] = picked),
     });
+  const others = () => state.profiles.length - shownProfiles().length;
   return openForm({
     title: "Whom is each profile for?",
     action: "Save",
@@ -33,7 +37,8 @@ export function openGrouping() {
           Tasks and folders pass only between profiles of one client. Under a client's profile, the
           page shows that client alone.
         </p>
-        <div class="client-grouping">${state.profiles.map(row)}</div>`,
+        <div class="client-grouping">${shownProfiles().map(row)}</div>
+        ${hiddenCount(others(), `${plural(others(), "other profile")}.`)}`,
     submit: () =>
       save(Object.fromEntries(Object.entries(chosen).map(([name, to]) => [name, to || null]))),
   });

@@ -1,9 +1,9 @@
-// The one control that shows everything, and the counts of what is hidden until then.
+// The one control that shows everything.
 
 import { html, nothing } from "lit-html";
 import { showEverything } from "../profiles/snapshot.js";
 import { state } from "../store.js";
-import { button, whileBusy } from "../ui/button.js";
+import { whileBusy } from "../ui/button.js";
 import { icon } from "../ui/icon.js";
 import { lazy } from "../ui/lazy.js";
 import { clientOf, shownClient } from "./view.js";
@@ -32,15 +32,3 @@ export function clientToggle() {
     ${waiting ? html`<span class="meta">${waiting} elsewhere</span>` : nothing}
   </button>`;
 }
-
-/**
- * @param {number} count
- * @param {string} text Says what is hidden.
- */
-export const hiddenCount = (count, text) =>
-  count > 0 && shownClient()
-    ? html`<p class="hidden-count" data-testid="hidden-count">
-        <span class="meta">${text}</span>
-        ${button({ label: "Show everything", kind: "ghost", small: true, onClick: () => showEverything(true) })}
-      </p>`
-    : nothing;

@@ -9,7 +9,7 @@ export const clientOf = (profile) => profileNamed(profile)?.client ?? null;
 export const shownClient = () => (state.everything ? null : clientOf(state.profile));
 
 /** @param {string | null | undefined} profile */
-export const isShown = (profile) => !shownClient() || clientOf(profile) === shownClient();
+export const isShown = (profile) => isClientShown(clientOf(profile));
 
 export const shownProfiles = () => state.profiles.filter(({ name }) => isShown(name));
 
@@ -28,6 +28,9 @@ export const wideScope = () => (shownClient() ? "client" : "all");
 /** @param {"profile" | "all"} scope */
 export const scopeLabel = (scope) =>
   scope === "profile" ? "This profile" : shownClient() ? "This client" : "All profiles";
+
+/** @param {string | null} client */
+export const isClientShown = (client) => !shownClient() || client === shownClient();
 
 /** By name. */
 export const clientNames = () =>

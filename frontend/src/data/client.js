@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit-html";
 import { api } from "../api.js";
-import { clientOf, shownClient } from "../clients/view.js";
+import { clientOf, isClientShown, shownClient } from "../clients/view.js";
 import { plural } from "../format.js";
 import { remote } from "../remote.js";
 import { navigate, pathUnder } from "../router.js";
@@ -31,7 +31,7 @@ export function ofShownClient(folder) {
 function shownClients() {
   /** @type {Api.Client[]} */
   const clients = clientList().data?.clients ?? [];
-  return clients.filter(({ name }) => name === (shownClient() ?? name));
+  return clients.filter(({ name }) => isClientShown(name));
 }
 
 export function clientsSection() {

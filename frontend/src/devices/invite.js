@@ -2,7 +2,7 @@
 
 import { html } from "lit-html";
 import { api, fieldError } from "../api.js";
-import { clientNames, clientOf } from "../clients/view.js";
+import { clientNames, clientOf, isClientShown } from "../clients/view.js";
 import { draft } from "../drafts.js";
 import { GUEST_ROLES } from "../guests/roles.js";
 import { state } from "../store.js";
@@ -66,7 +66,9 @@ export async function openInvitation(address) {
           .map(({ name }) => name)
           .join(", ")}, with all past sessions.`,
         value: form.client,
-        choices: clientNames().map((value) => ({ value, label: value })),
+        choices: clientNames()
+          .filter(isClientShown)
+          .map((value) => ({ value, label: value })),
         onChange: (client) => (form.client = client),
       }),
       radioGroup({

@@ -3,8 +3,8 @@
 import { html, nothing } from "lit-html";
 import { repeat } from "lit-html/directives/repeat.js";
 import { api } from "../api.js";
-import { hiddenCount } from "../clients/toggle.js";
-import { clientNames, shownClient } from "../clients/view.js";
+import { hiddenCount } from "../clients/hidden-count.js";
+import { clientNames, isClientShown } from "../clients/view.js";
 import { dateTime, plural, relativeTime } from "../format.js";
 import { GUEST_ROLES, roleLabel } from "../guests/roles.js";
 import { signOut } from "../shell/sign-out.js";
@@ -125,7 +125,7 @@ function guest(token, devices, address) {
 
 /** @type {(list: Api.SignInList, address: string) => View} */
 export function guestSection({ tokens, devices }, address) {
-  const shown = tokens.filter(({ client }) => !shownClient() || client === shownClient());
+  const shown = tokens.filter(({ client }) => isClientShown(client));
   const others = tokens.length - shown.length;
   const canInvite = clientNames().length > 0;
   const invite = () => void openInvitation(address);

@@ -3,10 +3,9 @@
 import { html, nothing } from "lit-html";
 import { repeat } from "lit-html/directives/repeat.js";
 import { api, query } from "../api.js";
-import { hiddenCount } from "../clients/toggle.js";
+import { hiddenCount } from "../clients/hidden-count.js";
 import { shownClient, wideScope } from "../clients/view.js";
 import { dateTime, relativeTime } from "../format.js";
-import { markdown } from "../markdown/markdown.js";
 import { profileChip } from "../profiles/marks.js";
 import { remote } from "../remote.js";
 import { may } from "../roles.js";
@@ -18,6 +17,7 @@ import { paged } from "../ui/paged.js";
 import { badge, emptyState, loaded } from "../ui/states.js";
 import { answers, decide, refuse } from "./answers.js";
 import { approvalPrompt } from "./approval.js";
+import { excerpt } from "./excerpt.js";
 import { canNotify, notificationsOn, toggleNotifications } from "./notifications.js";
 
 /** @type {Record<string, () => View>} */
@@ -113,7 +113,7 @@ function itemView(item) {
     ${
       kind === "approval"
         ? approvalPrompt(item)
-        : html`${explanation && (kind === "answer" ? markdown(explanation) : html`<p class="muted">${explanation}</p>`)}${answers(actions(item))}`
+        : html`${explanation && (kind === "answer" ? excerpt(explanation) : html`<p class="muted">${explanation}</p>`)}${answers(actions(item))}`
     }
   </article>`;
 }

@@ -1,4 +1,4 @@
-import { clientNames, clientOf } from "../clients/view.js";
+import { clientNames, clientOf, isShown } from "../clients/view.js";
 import { may } from "../roles.js";
 import { navigate, pathTo, switchProfile } from "../router.js";
 import { state } from "../store.js";
@@ -24,7 +24,9 @@ function groupedItems() {
 export const openSwitcher = (anchor) =>
   openPicker(anchor, "Switch profile", () => ({
     label: "Search profiles",
-    items: groupedItems(),
+    items: groupedItems().filter(({ value }) => isShown(value)),
+    hidden: groupedItems().filter(({ value }) => !isShown(value)),
+    hiddenNoun: "other profile",
     onPick: switchProfile,
     footer: may("owner")
       ? [

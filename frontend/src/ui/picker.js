@@ -1,5 +1,6 @@
 import { html, nothing } from "lit-html";
 import { live } from "lit-html/directives/live.js";
+import { plural } from "../format.js";
 import { local, state } from "../store.js";
 import { icon } from "./icon.js";
 import { matching } from "./matching.js";
@@ -7,6 +8,7 @@ import { openPopover } from "./overlay.js";
 import { attempt } from "./toast.js";
 
 const ROWS_AT_ONCE = 60;
+const REVEAL = Symbol();
 
 /**
  * @typedef {object} PickerItem
@@ -29,6 +31,9 @@ const ROWS_AT_ONCE = 60;
  * @property {string} label Names the search field, and the list's own state.
  * @property {string} [scope] When it changes, what was typed is cleared.
  * @property {PickerItem[]} items Filtered by what is typed.
+ * @property {PickerItem[]} [hidden] Other clients' rows. They show once asked for: by the row that
+ *   counts them, or by typing what only they match.
+ * @property {string} [hiddenNoun] What that row calls one of them.
  * @property {(search: string) => PickerItem[]} [extra] Added after them as they are.
  * @property {(value: any, item: PickerItem) => unknown} onPick
  * @property {string} [typed] What the search field starts with.
@@ -36,6 +41,23 @@ const ROWS_AT_ONCE = 60;
  * @property {() => void} [onEnd] The reader has come near the last row.
  * @property {View} [footer] Stays in place under the list.
  */
+
+/** @type {(options: PickerOptions, list: {search: string, revealed: boolean}) => PickerItem[]} */
+function listed({ items, hidden = [], hiddenNoun = "other" }, { search, revealed }) {
+  if (revealed || !hidden.length) return matching([...items, ...hidden], search);
+  const found = matching(items, search);
+  const label = `Show ${plural(hidden.length, hiddenNoun)}`;
+  if (!search.trim()) return [...found, { label, value: REVEAL, lead: icon("eye") }];
+  // By their start, since two letters from the middle of a name are easily typed by chance.
+  const typed = search.trim().toLowerCase();
+  const isMeant = (/** @type {PickerItem} */ item) =>
+    [item.label, item.group].some((name) => name?.startsWith(typed));
+  const isSettled = found.some(isMeant);
+  return [
+    ...hidden.filter((item) => item.label === typed || (!isSettled && isMeant(item))),
+    ...found,
+  ];
+}
 
 /**
  * A searchable list. Focus stays in the search field while the arrow keys move through the rows.
@@ -51,12 +73,16 @@ export function pickerList(options) {
       items.slice(0, 8).findIndex((item) => item.selected),
     ),
     shown: ROWS_AT_ONCE,
+    revealed: false,
   }));
-  const found = [...matching(items, list.search), ...(extra?.(list.search.trim()) ?? [])];
+  const found = [...listed(options, list), ...(extra?.(list.search.trim()) ?? [])];
   const active = Math.min(list.active, found.length - 1);
 
   /** @param {PickerItem} [item] */
-  const pick = (item) => item && !item.disabled && attempt(() => onPick(item.value, item));
+  function pick(item) {
+    if (item?.value === REVEAL) list.revealed = true;
+    else if (item && !item.disabled) attempt(() => onPick(item.value, item));
+  }
 
   /** @param {KeyboardEvent} event */
   function onKey(event) {

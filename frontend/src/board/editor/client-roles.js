@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit-html";
 import { api, query } from "../../api.js";
-import { clientOf } from "../../clients/view.js";
+import { clientOf, shownClient } from "../../clients/view.js";
 import { local, state } from "../../store.js";
 import { button } from "../../ui/button.js";
 import { section } from "../../ui/layout.js";
@@ -35,8 +35,8 @@ export function clientRoles({ id, name, mappings }, save) {
       ? (locations[0].split(" › ")[1] ?? "Default")
       : reference.agent_name;
     const role = { workflow_id: id, workflow: name, agent_name, reference, locations, profile };
-    const choices = state.profiles.filter((each) => each.client === client);
-    return roleField(role, profile, (picked) => save(() => mapRole(role, picked)), choices);
+    const theirs = state.profiles.filter((each) => each.client === client);
+    return roleField(role, profile, (picked) => save(() => mapRole(role, picked)), theirs);
   }
 
   /** @param {string | null} client */
@@ -71,11 +71,14 @@ export function clientRoles({ id, name, mappings }, save) {
       <div class="columns">${mappings.map((mapping) => roleOf(client, mapping))}</div>
     </div>`;
 
+  const choices = rest.map((client) => ({ label: titleOf(client), value: client }));
   /** @param {HTMLElement} anchor */
   const addClient = (anchor) =>
     openPicker(anchor, "Use it for", () => ({
       label: "Search clients",
-      items: rest.map((client) => ({ label: titleOf(client), value: client })),
+      items: shownClient() ? [] : choices,
+      hidden: shownClient() ? choices : [],
+      hiddenNoun: "other client",
       onPick: (client) => (added.clients = [...added.clients, client]),
     }));
 
