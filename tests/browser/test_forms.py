@@ -31,6 +31,7 @@ def forms(task):
         ("/settings", "Add provider"),
         ("/settings/tools", None),
         ("/settings/tools", "Add server"),
+        ("/settings/sandbox", None),
         ("/settings/variables", "Add variable"),
         ("/settings/general", None),
         ("/settings/general", "Clone"),

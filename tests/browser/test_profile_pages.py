@@ -227,12 +227,14 @@ def test_usage_leads_to_the_price_that_a_dollar_budget_lacks(desktop, make_profi
 
 def test_sandbox_grants_and_mcp_servers_are_edited(tab, work):
     (work.folder / "clock.py").write_text(MCP_SERVER)
-    tab.open(work, "/settings/tools")
+    tab.open(work, "/settings/sandbox")
     tab.click("Refuse")
-    tab.click("Run what is sandboxed")
     tab.fill("Allowed hosts", "pkgs.example.com")
     tab.fill("Memory in MB", "8,000")
     tab.fill("Read-only folders", "~/.rustup\n/opt/sdk")
+    save(tab)
+    tab.click("Tools", ".tabs a")
+    tab.click("Run what is sandboxed")
     save(tab)
     tab.click("Add server")
     tab.fill("Name", "clock")

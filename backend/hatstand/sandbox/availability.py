@@ -80,6 +80,6 @@ def require(profile: Profile) -> None:
         raise NotReady(
             f"There is no sandbox: {problem()}. {remedy()} To let this profile's agent and MCP "
             "servers reach all of your files instead, set sandbox.allow_missing under "
-            "Settings, Tools.",
+            "Settings, Sandbox.",
             "sandbox.allow_missing",
         )

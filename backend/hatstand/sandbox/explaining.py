@@ -74,7 +74,7 @@ def about_output(text: str) -> Iterator[str]:
     elif "Read-only file system" in text:
         yield (
             "The sandbox can write only to the workspace, its home folder and /tmp. "
-            "The user can add folders to sandbox.writable, under Settings, Tools."
+            "The user can add folders to sandbox.writable, under Settings, Sandbox."
         )
 
 

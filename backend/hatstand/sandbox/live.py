@@ -267,7 +267,7 @@ class Sandbox:
         }[limit]
         return (
             f"It reached the sandbox's limit of {what}. "
-            f"To allow more, raise sandbox.limits.{setting} under Settings, Tools."
+            f"To allow more, raise sandbox.limits.{setting} under Settings, Sandbox."
         )
 
     def _last_error(self) -> str:

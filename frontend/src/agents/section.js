@@ -233,7 +233,7 @@ const sandboxField = ({ runtime, onChange }) =>
     label: "Run it in the sandbox",
     name: "runtime.sandbox",
     checked: asMapping(runtime).sandbox !== false,
-    hint: "If it only lacks a folder or a host, grant that under Tools instead.",
+    hint: "If it only lacks a folder or a host, grant that under Sandbox instead.",
     onChange: (isOn) => onChange(withChanges(runtime, { sandbox: isOn ? undefined : false })),
   });
 

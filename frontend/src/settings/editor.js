@@ -18,6 +18,7 @@ import { generalTab } from "./general.js";
 import { lifecycleSection } from "./lifecycle.js";
 import { modelTab } from "./model.js";
 import { notificationsTab } from "./notifications.js";
+import { sandboxTab } from "./sandbox.js";
 import { toolsTab } from "./tools.js";
 import { placeOf } from "./values.js";
 import { variablesTab } from "./variables.js";
@@ -29,6 +30,7 @@ const TABS = [
   ["model", "Model", modelTab],
   ["folders", "Folders", foldersTab],
   ["tools", "Tools", toolsTab],
+  ["sandbox", "Sandbox", sandboxTab],
   ["forge", "Forge", forgeTab],
   ["notifications", "Notifications", notificationsTab],
   ["variables", "Variables", variablesTab],

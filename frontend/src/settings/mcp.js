@@ -65,7 +65,12 @@ export function mcpSection(overview) {
     const status = statuses.data?.servers.find((/** @type {Status} */ each) => each.name === name);
     const isOff = isNo(server.enabled) || !isNo(server.disabled ?? false);
     const start = [server.command, server.args].flat().filter(Boolean).join(" ") || urlOf(server);
-    const problems = [status?.error, ...(status?.warnings ?? [])].filter(Boolean);
+    // The server's words would send the reader to this very row.
+    const error =
+      status?.state === "signed_out"
+        ? "It needs a sign-in, or a token in its headers."
+        : status?.error;
+    const problems = [error, ...(status?.warnings ?? [])].filter(Boolean);
     const unconfined = badge("No sandbox", { kind: "warning", icon: "shield-alert" });
     const unasked = server.tool_approval === "auto" ? ["all"] : status?.unasked;
     const text = html`<span class="mono clamp">${start}</span>

@@ -3,18 +3,14 @@
 import { html, nothing } from "lit-html";
 import { remote } from "../remote.js";
 import { pathTo } from "../router.js";
+import { currentProfile } from "../store.js";
+import { networkChoice } from "../traffic/network.js";
 import { button } from "../ui/button.js";
-import { radioGroup } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
 import { badge, notice } from "../ui/states.js";
 import { rows, switchRow, textRow } from "./form.js";
 import { toWhole } from "./values.js";
 
-const NETWORK = [
-  { value: "ask", label: "Ask me", description: "The connection waits for you in the inbox." },
-  { value: "true", label: "Allow", description: "Any public host. Not this machine or your LAN." },
-  { value: "false", label: "Refuse", description: "Only the hosts below can be reached." },
-];
 const LIMITS = [
   ["memory_mb", "Memory in MB", "For all of its processes together.", "4096"],
   ["processes", "Processes", "Running at one time.", "1024"],
@@ -26,7 +22,15 @@ const lines = (form, name, label, hint) =>
   textRow(form, `sandbox.${name}`, { label, hint, mono: true, rows: 2 });
 
 /** @param {SettingsForm} form */
-export const sandboxSections = (form) => [folders(form), network(form), limits(form)];
+export const sandboxTab = (form) => [unconfined(), folders(form), network(form), limits(form)];
+
+export function unconfined() {
+  const { name, containment } = currentProfile().agent;
+  const text = `${name} is not in Hatstand's sandbox. It can reach all of your files and any host.`;
+  return containment === "own_rules"
+    ? notice({ kind: "warning", icon: "shield-alert", text })
+    : nothing;
+}
 
 /** @param {SettingsForm} form */
 function folders(form) {
@@ -82,14 +86,8 @@ function missing(form, { problem, remedy }) {
 
 /** @param {SettingsForm} form */
 function network(form) {
-  const choice = radioGroup({
-    label: "When a host is not listed",
-    name: "sandbox.network",
-    value: String(form.value("sandbox.network") ?? "ask"),
-    choices: NETWORK,
-    error: form.errorOf("sandbox.network"),
-    onChange: (value) => form.set("sandbox.network", value === "ask" ? value : value === "true"),
-  });
+  const name = "sandbox.network";
+  const choice = networkChoice(form.value(name), (to) => form.set(name, to), form.errorOf(name));
   const hint = "One a line, such as pypi.org, *.example.com or 127.0.0.1:5432.";
   return section(
     {
@@ -97,7 +95,7 @@ function network(form) {
       text: "The profile's own model and MCP addresses need no entry.",
       actions: button({ label: "See the traffic", small: true, href: pathTo("traffic") }),
     },
-    [html`<div class="card">${choice}</div>`, rows(lines(form, "hosts", "Allowed hosts", hint))],
+    [rows(lines(form, "hosts", "Allowed hosts", hint)), html`<div class="card">${choice}</div>`],
   );
 }
 

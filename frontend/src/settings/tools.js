@@ -1,4 +1,4 @@
-// What an agent may do: approvals, toolsets and the sandbox.
+// What an agent may do: approvals, web search, MCP servers and toolsets.
 
 import { html } from "lit-html";
 import { currentProfile } from "../store.js";
@@ -6,7 +6,7 @@ import { radioGroup } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
 import { notice } from "../ui/states.js";
 import { mcpSection } from "./mcp.js";
-import { sandboxSections } from "./sandbox.js";
+import { unconfined } from "./sandbox.js";
 import { toolsetsSection } from "./toolsets.js";
 import { webSearchSection } from "./web-search.js";
 
@@ -28,15 +28,11 @@ export function toolsTab(form, overview) {
   const { agent } = currentProfile();
   const { runtime } = overview.settings;
   if (runtime && !/^built-?in$/i.test(runtime.type ?? runtime)) {
-    const isOutside = agent.containment === "own_rules";
-    const text = isOutside
-      ? `${agent.name} is not in Hatstand's sandbox. It can reach all of your files and any host.`
-      : `${agent.name} brings its own tools and permission rules, and runs in the sandbox.`;
+    const text = `${agent.name} brings its own tools and permission rules, and runs in the sandbox.`;
     return [
-      notice(isOutside ? { kind: "warning", icon: "shield-alert", text } : { text }),
-      sandboxSections(form),
-      webSearchSection(form),
+      agent.containment === "own_rules" ? unconfined() : notice({ text }),
       mcpSection(overview),
+      webSearchSection(form),
     ];
   }
   const approval = radioGroup({
@@ -49,9 +45,8 @@ export function toolsTab(form, overview) {
   });
   return [
     section({ title: "Approvals" }, html`<div class="card">${approval}</div>`),
-    sandboxSections(form),
-    webSearchSection(form),
     mcpSection(overview),
+    webSearchSection(form),
     toolsetsSection(form, overview),
   ];
 }

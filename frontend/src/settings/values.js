@@ -128,7 +128,8 @@ const PLACES = [
   [/^(request_timeout|max_steps|agent)/, "model"],
   [/^(model|providers|custom_providers)/, "model", "model"],
   [/^(workspace|default_workspace|terminal\.cwd)/, "folders", "workspace"],
-  [/^(tool_approval|sandbox|mcp_servers)/, "tools"],
+  [/^(tool_approval|mcp_servers)/, "tools"],
+  [/^sandbox/, "sandbox"],
   [/^(variables|inherit_env)/, "variables"],
   [/^(budget|timezone|git|enabled|hue)/, "general"],
 ];

@@ -7,23 +7,14 @@ import { remote } from "../remote.js";
 import { pathTo } from "../router.js";
 import { local, state } from "../store.js";
 import { button, whileBusy } from "../ui/button.js";
-import { radioGroup, selectField, textField } from "../ui/fields.js";
+import { selectField, textField } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
 import { paged } from "../ui/paged.js";
 import { badge, emptyState, loaded } from "../ui/states.js";
 import { attempt, toast } from "../ui/toast.js";
 import { periods } from "../usage/periods.js";
 import { hostName, sizes } from "./marks.js";
-
-const OTHER_HOSTS = [
-  { value: "ask", label: "Ask me", description: "The connection waits for your answer." },
-  {
-    value: "true",
-    label: "Allow the whole internet",
-    description: "This machine and private networks still need an entry.",
-  },
-  { value: "false", label: "Refuse" },
-];
+import { networkChoice } from "./network.js";
 
 /** @type {(host: string, profile?: string) => Promise<unknown>} */
 const allow = (host, profile) => api.post("/traffic/allowed", { host }, { profile });
@@ -122,13 +113,9 @@ const allowedRow = (host) =>
     ${button({ label: "Remove", small: true, onClick: () => remove(host) })}
   </li>`;
 
-/** @param {string} choice */
-const chooseNetwork = (choice) =>
-  attempt(() =>
-    api.patch(`/profiles/${state.profile}`, {
-      sandbox: { network: choice === "ask" ? choice : choice === "true" },
-    }),
-  );
+/** @param {"ask" | boolean} network */
+const chooseNetwork = (network) =>
+  attempt(() => api.patch(`/profiles/${state.profile}`, { sandbox: { network } }));
 
 export const allowedHosts = () =>
   section(
@@ -145,12 +132,7 @@ export const allowedHosts = () =>
             </ul>`
           : nothing,
         addForm(),
-        radioGroup({
-          label: "Any other host",
-          value: String(network ?? "ask"),
-          choices: OTHER_HOSTS,
-          onChange: chooseNetwork,
-        }),
+        networkChoice(network, chooseNetwork),
       ],
     ),
   );
