@@ -83,3 +83,12 @@ export function relativeTime(time, now = Date.now() / 1000) {
 
 /** @param {string} path */
 export const baseName = (path) => path.split("/").findLast(Boolean) ?? path;
+
+/**
+ * A folder that Hatstand made for a task is named by an id, which tells a reader nothing.
+ * @param {{workspace?: string | null, task_id?: string | null}} session
+ */
+export function folderName({ workspace, task_id }) {
+  const name = baseName(workspace ?? "");
+  return task_id && /^[0-9a-f]{16}$/.test(name) ? "Working folder" : name;
+}

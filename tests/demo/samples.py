@@ -70,6 +70,7 @@ def fill(server, provider):
 def _profile(server, provider, name):
     config = {
         "model": {"default": MODEL, "provider": "custom", "base_url": provider.base_url(name)},
+        "prices": {MODEL: {"input": 3, "output": 15}},
         "hue": HUES[name],
         "tool_approval": "auto" if name == "acme-dev" else "ask",
         "client": CLIENTS.get(name),

@@ -1,7 +1,7 @@
 // The composer's controls: the model and workspace, and the agent's modes, limits and context.
 
 import { html, nothing } from "lit-html";
-import { baseName, compactNumber } from "../format.js";
+import { baseName, compactNumber, folderName } from "../format.js";
 import { may } from "../roles.js";
 import { pathUnder } from "../router.js";
 import { button, whileBusy } from "../ui/button.js";
@@ -54,9 +54,11 @@ export function modelPicker(subject) {
   });
 }
 
-/** @param {string} path */
-function pathView(path) {
-  const nameStart = path.lastIndexOf(baseName(path));
+/** @type {(path: string, task_id?: string | null) => View} */
+function pathView(path, task_id) {
+  const name = folderName({ workspace: path, task_id });
+  if (name !== baseName(path)) return name;
+  const nameStart = path.lastIndexOf(name);
   return [html`<span class="muted">${path.slice(0, nameStart)}</span>`, path.slice(nameStart)];
 }
 
@@ -64,7 +66,7 @@ function pathView(path) {
 export const workspacePicker = (subject) =>
   trigger(subject, "workspace", {
     lead: icon("folder"),
-    value: subject.workspace ? pathView(subject.workspace) : "No folder",
+    value: subject.workspace ? pathView(subject.workspace, subject.session?.task_id) : "No folder",
     disabled: Boolean(subject.session?.task_id),
   });
 

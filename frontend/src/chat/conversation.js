@@ -186,7 +186,7 @@ export function conversation(sessionId, options = {}) {
             >`
       }
       ${isSending ? html`<p class="sending meta" role="status">Sending…</p>` : nothing}
-      ${session ? [backgroundJobs(session.id), permissions(session), currentTodos(session)] : nothing}
+      ${session ? [currentTodos(session), backgroundJobs(session.id), permissions(session)] : nothing}
       ${session ? footer(transcript, session, scrolling, options) : nothing}
     </div>
     ${session ? dock(session) : nothing}`;

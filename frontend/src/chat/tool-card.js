@@ -1,6 +1,7 @@
 import { html, nothing } from "lit-html";
 import { query } from "../api.js";
 import { approvalPrompt } from "../inbox/approval.js";
+import { markdown } from "../markdown/markdown.js";
 import { remote } from "../remote.js";
 import { diffStat, diffView } from "../ui/diff.js";
 import { disclosure } from "../ui/disclosure.js";
@@ -18,6 +19,7 @@ const ICONS = [
   [/search|grep|find/i, "search"],
   [/list/i, "folder"],
   [/read/i, "file-text"],
+  [/subagent/i, "bot"],
   [/memory/i, "brain"],
   [/skill/i, "book-open"],
   [/fetch|web/i, "globe"],
@@ -40,8 +42,10 @@ const output = (label, text) =>
   html`<pre class="output" tabindex="0" role="group" aria-label=${label}>${longText(text)}</pre>`;
 
 /** @type {(call: ToolCallPart, result?: ToolResultPart) => View} */
-function details({ arguments: given, output: printed, status, reason, decided_by }, result) {
+function details({ name, arguments: given, output: printed, status, reason, decided_by }, result) {
   if (result?.diff) return diffView(result.diff);
+  if (name === "web_search" && result && !result.failed)
+    return html`<div class="search-results">${markdown(result.text)}</div>`;
   const input =
     typeof given.command === "string" ? `$ ${given.command}` : JSON.stringify(given, null, 2);
   return [

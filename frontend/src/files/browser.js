@@ -1,7 +1,7 @@
 import { html, nothing } from "lit-html";
 import { live } from "lit-html/directives/live.js";
 import { api } from "../api.js";
-import { baseName, fileSize } from "../format.js";
+import { fileSize, folderName } from "../format.js";
 import { may } from "../roles.js";
 import { local } from "../store.js";
 import { button } from "../ui/button.js";
@@ -41,7 +41,7 @@ function go(place, next) {
 export function browser(session, place) {
   const { folder, file } = place;
   const parent = folder.split("/").slice(0, -1).join("/");
-  const path = [baseName(session.workspace ?? ""), file || folder].filter(Boolean).join("/");
+  const path = file || folder || folderName(session);
   const isEditing = file && (place.editing || unsavedText(session, file).text !== null);
   const canEdit =
     file && may("owner") && !isEditing && previewOf(session, file).data?.kind === "text";

@@ -4,6 +4,7 @@ import { html, nothing } from "lit-html";
 import { clientOf } from "../clients/view.js";
 import { compactNumber, plural } from "../format.js";
 import { remote } from "../remote.js";
+import { may } from "../roles.js";
 import { pathTo } from "../router.js";
 import { local, state } from "../store.js";
 import { button } from "../ui/button.js";
@@ -65,16 +66,21 @@ const formats = (address) =>
 /** @param {Api.Statement} statement */
 function summary({ total, tasks, models, people, approvals, hosts, outside_sandbox }) {
   const reached = hosts.filter(({ passed }) => passed).length;
+  const href = `${pathTo("settings")}?field=prices`;
   const warnings = [
-    outside_sandbox.length && "Some work ran outside the sandbox. The full statement lists it.",
-    total.unpriced_requests &&
-      `The cost leaves out ${plural(total.unpriced_requests, "request")} with no known price.`,
+    outside_sandbox.length && {
+      text: "Some work ran outside the sandbox. The full statement lists it.",
+    },
+    total.unpriced_requests && {
+      text: `The cost leaves out ${plural(total.unpriced_requests, "request")} with no known price.`,
+      action: may("owner") ? button({ label: "Set a price", small: true, href }) : nothing,
+    },
   ];
   const denied = approvals.filter(({ allowed }) => !allowed).length;
   const label = (/** @type {Api.Spending} */ row) => row.label;
   const byTask = tasks.length > LARGEST_TASKS ? "Largest tasks" : "By task";
   return [
-    warnings.map((text) => (text ? notice({ kind: "warning", text }) : nothing)),
+    warnings.map((warning) => (warning ? notice({ kind: "warning", ...warning }) : nothing)),
     html`<div class="columns usage-tiles">
       ${tile("Cost", cost(total), `${compactNumber(tokensOf(total))} tokens`)}
       ${tile("People", people.length, people.map(({ name }) => name).join(", "))}

@@ -15,10 +15,16 @@ export function hueOf(name) {
   return profile ? `--hue: ${profile.hue}` : "";
 }
 
+/** Of its first and last word, since a client's profiles often begin alike. @param {string} name */
+function initials(name) {
+  const [first, ...rest] = name.split(/[-_ ]+/).map((word) => [...word][0] ?? "");
+  return first + (rest.at(-1) ?? "");
+}
+
 /** @param {string | null | undefined} name */
 export function profileAvatar(name) {
   const profile = profileNamed(name);
-  const initial = profile && !hasLogo(profile.logo) ? [...profile.name][0] : null;
+  const initial = profile && !hasLogo(profile.logo) ? initials(profile.name) : null;
   return html`<span
     class="avatar tinted"
     aria-hidden="true"

@@ -1,4 +1,5 @@
 import { html, nothing } from "lit-html";
+import { ref } from "lit-html/directives/ref.js";
 import { state } from "../store.js";
 import { button } from "./button.js";
 
@@ -33,6 +34,10 @@ export function page({ title, back, beside, actions, tabs, width = "narrow" }, b
   </div>`;
 }
 
+/** A phone has no room for every tab. @param {Element} [tab] */
+const reveal = (tab) =>
+  queueMicrotask(() => tab?.scrollIntoView({ block: "nearest", inline: "center" }));
+
 /**
  * @param {string} label
  * @param {{label: View, href: string, current: boolean}[]} links
@@ -41,7 +46,10 @@ export const tabs = (label, links) =>
   html`<nav class="tabs" aria-label=${label}>
     ${links.map(
       (link) =>
-        html`<a href=${link.href} aria-current=${link.current ? "page" : nothing}
+        html`<a
+          href=${link.href}
+          aria-current=${link.current ? "page" : nothing}
+          ${link.current && state.phone ? ref(reveal) : nothing}
           >${link.label}</a
         >`,
     )}
@@ -54,12 +62,10 @@ export const tabs = (label, links) =>
  */
 export const section = ({ title, text, actions, id }, body) =>
   html`<section class="stack" id=${id ?? nothing}>
-    <div class="row">
-      <div class="grow">
-        <h2>${title}</h2>
-        ${text && html`<p class="section-text">${text}</p>`}
-      </div>
-      ${actions}
+    <div class="section-head">
+      <h2>${title}</h2>
+      ${text && html`<p class="section-text">${text}</p>`}
+      <div class="row">${actions}</div>
     </div>
     ${body}
   </section>`;

@@ -105,7 +105,8 @@ function toolbar(task, changes) {
     <span class="row grow muted">
       ${icon("git-branch")}
       <span>
-        ${plural(changes.total, "file")} and ${plural(changes.commits, "commit")} ahead of
+        ${plural(changes.total, "file")}${changes.commits ? ` and ${plural(changes.commits, "commit")}` : ""}
+        ahead of
         <code>${task.base_branch}</code>
       </span>
     </span>

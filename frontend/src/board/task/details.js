@@ -214,16 +214,20 @@ export function holdNotice(subject) {
           small: true,
           onClick: () => post(task, "start"),
         });
+  const isUnproven = task.hold.kind === "gate" && task.check === "failed";
+  const text = isUnproven
+    ? html`<strong>Its check failed.</strong> ${task.hold.message}`
+    : task.hold.message;
   // A phone needs the room for the answer that is to be approved.
   if (state.phone && awaitsApproval(task))
     return html`<div class="task-gate" role="status">
-      <p class="meta">${task.hold.message}</p>
+      <p class="meta">${text}</p>
       <span class="row">${actions}</span>
     </div>`;
   return notice({
     kind: awaitsApproval(task) ? "warning" : "danger",
     icon: awaitsApproval(task) ? "flag" : undefined,
-    text: task.hold.message,
+    text,
     action: html`<span class="row">${actions}</span>`,
   });
 }

@@ -240,8 +240,8 @@ const aside = (subject) =>
 const sideSections = (subject) => [
   facts(subject),
   commandsSection(subject),
-  subtasksSection(subject),
   sessionSection(subject),
   pendingNotes(subject.task),
+  subtasksSection(subject),
   waitsToStart(subject) ? nothing : description(subject.task),
 ];
