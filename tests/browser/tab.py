@@ -153,7 +153,11 @@ class Tab:
     def _click(self, locate, what):
         def clicked():
             element = locate()
-            return element.is_enabled() and element.click() is None
+            try:
+                return element.is_enabled() and element.click() is None
+            except exceptions.ElementClickInterceptedException:  # A bar may stick above it.
+                self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+                raise
 
         self.until(clicked, f"a click on {what!r}")
 

@@ -100,6 +100,7 @@ def test_someone_who_upgrades_is_asked_once(desktop, start_server, make_profile)
     desktop.see("reviewer", "[data-testid=profile-switcher]")
     assert work.get("/profiles/reviewer")["client"] == "acme"
     desktop.click_on("[data-testid=profile-switcher]")
+    desktop.click("other profiles", "[role=option]")
     desktop.see("Your own", "dialog")
     desktop.screenshot("client-switcher")
 

@@ -29,7 +29,6 @@ def forms(task):
     return [
         ("/settings", None),
         ("/settings", "Add provider"),
-        ("/settings/tools", None),
         ("/settings/tools", "Add server"),
         ("/settings/sandbox", None),
         ("/settings/variables", "Add variable"),
