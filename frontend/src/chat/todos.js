@@ -43,7 +43,7 @@ export function currentTodos({ todos, run_id }) {
   const open = openIn(todos ?? []);
   if (!todos?.length || !(open.length || run_id)) return nothing;
   const inHand = open.find(({ status }) => status === "in_progress") ?? open[0];
-  return html`<div class="todos" data-testid="todos">
+  return html`<div class="above-composer todos" data-testid="todos">
     ${todoList(todos, "", inHand?.text ?? "All done")}
   </div>`;
 }

@@ -8,30 +8,23 @@ import { may } from "../roles.js";
 import { pathTo } from "../router.js";
 import { local, state } from "../store.js";
 import { button } from "../ui/button.js";
-import { selectField } from "../ui/fields.js";
 import { icon } from "../ui/icon.js";
 import { page, section } from "../ui/layout.js";
 import { emptyState, loaded, notice } from "../ui/states.js";
 import { tokensOf } from "../usage/amounts.js";
+import { monthField } from "../usage/month-field.js";
 import { breakdown, cost, tile } from "../usage/page.js";
-import { periods } from "../usage/periods.js";
+import { months } from "../usage/periods.js";
 
 const LARGEST_TASKS = 20;
 
 export function view() {
   const client = clientOf(state.profile);
   if (!client) return page({ title: "Statement" }, noClient());
-  const months = periods(new Date()).filter(({ value }) => value.startsWith("month="));
-  const choice = local("statement", () => ({ month: months[0].value }));
-  const path = `/clients/${encodeURIComponent(client)}/statement?${choice.month}`;
-  const month = selectField({
-    label: "Month",
-    value: choice.month,
-    choices: months,
-    onChange: (value) => (choice.month = value),
-  });
+  const choice = local("statement", () => ({ month: months(new Date())[0].value }));
+  const path = `/clients/${encodeURIComponent(client)}/statement?month=${choice.month}`;
   return page(
-    { title: "Statement", actions: html`<div class="usage-period">${month}</div>` },
+    { title: "Statement", actions: monthField(choice.month, (month) => (choice.month = month)) },
     loaded(remote(path, { on: ["profiles"] }), (/** @type {Api.Statement} */ statement) => [
       section(
         {

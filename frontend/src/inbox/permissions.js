@@ -73,7 +73,10 @@ export function permissions(session) {
   const granted = may("work") && grantsOf(id).data?.grants.length;
   return [
     question
-      ? html`<section class="host-question card stack tight" aria-label="A connection waits">
+      ? html`<section
+          class="above-composer host-question card stack tight"
+          aria-label="A connection waits"
+        >
           <h2 class="row">
             ${icon("hand", "warning-text")}<span class="grow">${question.title}</span>
             ${waiting.length > 1 ? html`<span class="meta">${waiting.length - 1} more</span>` : nothing}
@@ -82,7 +85,7 @@ export function permissions(session) {
         </section>`
       : nothing,
     granted
-      ? html`<div class="session-grants">
+      ? html`<div class="above-composer session-grants">
           ${button({
             label: `${granted} allowed for this session`,
             icon: "shield-check",

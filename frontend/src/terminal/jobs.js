@@ -35,7 +35,7 @@ export function backgroundJobs(sessionId) {
   if (!jobs.length) return nothing;
   const running = jobs.filter(({ status }) => status === "running");
   const title = running.length ? `${plural(running.length, "job")} running` : "No job is running";
-  return html`<div class="jobs" data-testid="jobs">
+  return html`<div class="above-composer jobs" data-testid="jobs">
     ${disclosure({
       summary: html`${icon("terminal", running.length ? "accent-text" : "muted")}
         <span class="jobs-title">${title}</span>

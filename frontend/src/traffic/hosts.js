@@ -7,12 +7,12 @@ import { remote } from "../remote.js";
 import { pathTo } from "../router.js";
 import { local, state } from "../store.js";
 import { button, whileBusy } from "../ui/button.js";
-import { selectField, textField } from "../ui/fields.js";
+import { textField } from "../ui/fields.js";
 import { section } from "../ui/layout.js";
 import { paged } from "../ui/paged.js";
 import { badge, emptyState, loaded } from "../ui/states.js";
 import { attempt, toast } from "../ui/toast.js";
-import { periods } from "../usage/periods.js";
+import { monthField } from "../usage/month-field.js";
 import { hostName, sizes } from "./marks.js";
 import { networkChoice } from "./network.js";
 
@@ -47,7 +47,6 @@ function visitedRow(visited) {
 }
 
 export function visitedHosts() {
-  const months = periods(new Date()).filter(({ value }) => value.startsWith("month="));
   // The server knows which month it is in the profile's time zone.
   const choice = local("traffic month", () => ({ month: "" }));
   const { first, rows, more } = paged(`hosts ${choice.month}`, "hosts", (cursor) =>
@@ -55,14 +54,11 @@ export function visitedHosts() {
       on: ["traffic", "profiles"],
     }),
   );
-  const month = selectField({
-    label: "Month",
-    value: `month=${choice.month || first.data?.month}`,
-    choices: months,
-    onChange: (value) => (choice.month = value.split("=")[1]),
-  });
   return section(
-    { title: "Hosts used", actions: html`<div class="usage-period">${month}</div>` },
+    {
+      title: "Hosts used",
+      actions: monthField(choice.month || first.data?.month, (month) => (choice.month = month)),
+    },
     loaded(first, () =>
       rows.length
         ? html`<ul class="list">
