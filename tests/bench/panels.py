@@ -1,87 +1,17 @@
 """Panels, pickers and editors in the page, with little in them and with much."""
 
-import statistics
-import time
-from dataclasses import dataclass
-
 from tests.bench import page
 from tests.bench.crowd import edits
-from tests.bench.measure import row
+from tests.bench.scenes import CODE, Scene, play, session_in
 from tests.bench.wide import record_usage
 from tests.support.agent import call, make_repository, write_tree
 from tests.support.board import NEXT, make_workflow, step
 from tests.support.server import Provider, add_profile
 from tests.support.waiting import until
 
-ROUNDS = 3
-CODE = "total = sum(row.amount for row in rows)  # A line of 64 bytes.\n"
-ACT = """
-const [target, choice, awaited, done] = arguments;
-longTasks.length = 0;
-const began = performance.now();
-if (choice) Object.assign(target, {value: choice}).dispatchEvent(new Event("change"));
-else target.click();
-painted(() => document.querySelector(awaited)).then((time) => done(time - began));
-"""
-LINK = 'return document.body.appendChild(Object.assign(document.createElement("a"), arguments[0]))'
-
-
-@dataclass
-class Scene:
-    """From the address `start`, these `clicks` lead to what is `awaited`. The last is timed."""
-
-    what: str
-    start: str
-    clicks: list[str]  # Each is a control's name, a test id in brackets, or an address.
-    awaited: str
-    typing_in: str | None = None
-    choice: str | None = None  # Of a list, in place of the last click.
-
 
 def run(server):
-    results = {}
-    with page.browser() as tab:
-        for stage in STAGES:
-            for large in (False, True):
-                api = add_profile(server, server.provider, config={"tool_approval": "auto"})
-                for scene in stage(api, large):
-                    results.setdefault(scene.what, []).append(timed(tab, api, scene))
-            for what in list(results):
-                row(what, " and ".join(results.pop(what)))
-
-
-def timed(tab, api, scene):
-    samples = [once_through(tab, api, scene) for _ in range(ROUNDS)]
-    took, task, key = map(statistics.median, zip(*samples, strict=True))
-    notes = [f"a task of {task:.0f}"] * bool(task) + [f"a key in {key:.0f}"] * bool(key)
-    return f"{took:.0f} ms" + (f" ({', '.join(notes)})" if notes else "")
-
-
-def once_through(tab, api, scene):
-    tab.open(api, scene.start)
-    *before, last = scene.clicks
-    for name in before:
-        control(tab, api, name).click()
-    time.sleep(0.5)
-    took = tab.driver.execute_async_script(
-        ACT, control(tab, api, last), scene.choice, scene.awaited
-    )
-    time.sleep(0.5)
-    for key in "typing" if scene.typing_in else "":
-        tab.find(scene.typing_in).send_keys(key)
-        time.sleep(0.1)
-    longest, slowest = tab.run("return [Math.max(0, ...longTasks), Math.max(16, ...slowKeys)]")
-    return took, longest, slowest if scene.typing_in else 0
-
-
-def control(tab, api, name):
-    if name.startswith("/"):
-        return tab.run(LINK, {"href": f"/p/{api.name}{name}"})
-    return tab.testid(name[1:-1]) if name.startswith("[") else tab.control(name, "button, select")
-
-
-def session_in(api):
-    return f"/s/{api.new_session(title='t')['id']}"
+    play(server, (models, files, changes, turns, usage, workflows, documents, profiles))
 
 
 def picker(what, testid):
@@ -107,12 +37,12 @@ def models(api, large):
 
 def files(api, large):
     size, start, panel = 5_000_000 if large else 5_000, session_in(api), "Files and changes"
-    contents = {f"many/typing{n}.txt": "" for n in range(100_000 if large else 100)}
+    contents = {f"many/typing{n}.txt": "" for n in range(20_000 if large else 100)}
     contents["code.py"] = CODE * (size // len(CODE))
     contents["notes.md"] = page.SECTION * (size // len(page.SECTION))
     write_tree(api.workspace, contents)
     rows = ".files-row:nth-of-type(50)"
-    yield Scene("A folder of 100 and 100,000 files", start, [panel, "many"], rows, ".files input")
+    yield Scene("A folder of 100 and 20,000 files", start, [panel, "many"], rows, ".files input")
     yield Scene("A file of code: 5 kB and 5 MB", start, [panel, "code.py"], ".files pre")
     yield Scene("A Markdown file: 5 kB and 5 MB", start, [panel, "notes.md"], ".files pre")
 
@@ -165,6 +95,3 @@ def documents(api, large):
         "main textarea:not(#composer)",
         "main textarea",
     )
-
-
-STAGES = (models, files, changes, turns, usage, workflows, documents, profiles)
