@@ -4,15 +4,22 @@ from collections.abc import Mapping
 
 
 class HatstandError(Exception):
-    """`fields` maps each setting or input at fault to what is wrong with it."""
+    """`field` is the setting or input at fault. `fields` names several, each with its faults."""
 
     status = 400
     code = "malformed"
 
-    def __init__(self, message: str, *, fields: Mapping[str, list[str]] | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        field: str | None = None,
+        *,
+        fields: Mapping[str, list[str]] | None = None,
+    ) -> None:
         super().__init__(message)
         self.message = message
-        self.fields = fields
+        self.fields = {field: [message]} if field else fields
+        self.field = next(iter(self.fields or ()), None)
 
 
 class Unauthorized(HatstandError):
@@ -40,10 +47,6 @@ class NotReady(Conflict):
 
     code = "not_ready"
 
-    def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message, fields={field: [message]} if field else None)
-        self.field = field
-
 
 class Unconfirmed(Conflict):
     """A step that is taken only once the person has said yes to `question`."""
@@ -51,7 +54,7 @@ class Unconfirmed(Conflict):
     code = "unconfirmed"
 
     def __init__(self, question: str, message: str, field: str | None = None) -> None:
-        super().__init__(message, fields={field: [message]} if field else None)
+        super().__init__(message, field)
         self.question = question
 
 
@@ -63,9 +66,6 @@ class TooLarge(HatstandError):
 class Invalid(HatstandError):
     status = 422
     code = "invalid"
-
-    def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message, fields={field: [message]} if field else None)
 
 
 class StorageFailed(HatstandError):

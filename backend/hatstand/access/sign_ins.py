@@ -37,11 +37,8 @@ def hashed(secret: str) -> str:
 
 
 def insert(tx: Connection, sign_in: SignIn, secret: str, owner_token: str | None = None) -> None:
-    values = [*vars(sign_in).values(), hashed(secret), owner_token and hashed(owner_token)]
-    marks = ", ".join("?" * len(values))
-    tx.execute(
-        f"INSERT INTO sign_ins ({COLUMNS}, secret_hash, owner_hash) VALUES ({marks})", values
-    )
+    hashes = {"secret_hash": hashed(secret), "owner_hash": owner_token and hashed(owner_token)}
+    tx.insert("sign_ins", vars(sign_in) | hashes)
 
 
 def by_secret(db: Connection, secret: str) -> SignIn | None:
@@ -63,8 +60,7 @@ def everything(db: Connection) -> list[SignIn]:
 
 
 def update(tx: Connection, sign_in_id: str, **columns: object) -> None:
-    for name, value in columns.items():
-        tx.execute(f"UPDATE sign_ins SET {name} = ? WHERE id = ?", (value, sign_in_id))
+    tx.update("sign_ins", sign_in_id, columns)
 
 
 def delete(tx: Connection, sign_in_id: str) -> None:
@@ -73,13 +69,11 @@ def delete(tx: Connection, sign_in_id: str) -> None:
 
 
 def from_earlier_owner_tokens(db: Connection, owner_token: str) -> list[str]:
-    rows = db.execute("SELECT id FROM sign_ins WHERE owner_hash != ?", (hashed(owner_token),))
-    return [row[0] for row in rows]
+    return db.column("SELECT id FROM sign_ins WHERE owner_hash != ?", hashed(owner_token))
 
 
 def confirmed_profiles(db: Connection, token_id: str) -> list[str]:
-    rows = db.execute(f"SELECT {PROFILE} FROM token_profiles WHERE token_id = ?", (token_id,))
-    return sorted(row[0] for row in rows)
+    return sorted(db.column(f"SELECT {PROFILE} FROM token_profiles WHERE token_id = ?", token_id))
 
 
 def confirm_profiles(tx: Connection, token_id: str, names: Iterable[str]) -> None:

@@ -47,11 +47,7 @@ class CheckpointPage:
 def begin(tx: Connection, checkpoint: Checkpoint) -> None:
     """It may be there already: open, or closed by a restart after which its run goes on."""
     columns = to_columns(tx, vars(checkpoint))
-    tx.execute(
-        f"INSERT INTO checkpoints ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        " ON CONFLICT (id) DO UPDATE SET state = 'open'",
-        tuple(columns.values()),
-    )
+    tx.insert("checkpoints", columns, "ON CONFLICT (id) DO UPDATE SET state = 'open'")
 
 
 def find(db: Connection, checkpoint_id: str) -> Checkpoint | None:

@@ -12,6 +12,7 @@ from typing import Literal
 from hatstand.errors import HatstandError
 from hatstand.events.bus import EventBus
 from hatstand.gateway.policy import Reason, Target
+from hatstand.profiles import registry
 from hatstand.profiles.profile import Profile
 from hatstand.storage.database import Connection, Database
 from hatstand.storage.pages import cut_page, decode_cursor
@@ -90,9 +91,8 @@ class TrafficLog:
         """The id to log under. A profile that is being set up, and not saved yet, has none."""
         if not profile.folder.is_dir():
             return None
-        known = self._db.read().execute("SELECT id FROM profiles WHERE name = ?", (profile.name,))
-        if row := known.fetchone():
-            return str(row[0])
+        if known := registry.find(self._db.read(), profile.name):
+            return known.id
         with self._db.write() as tx:
             return register(tx, profile.name)
 

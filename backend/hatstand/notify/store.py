@@ -37,9 +37,7 @@ class Subscription:
 
 
 def add(tx: Connection, delivery: Delivery) -> None:
-    columns = to_columns(tx, vars(delivery))
-    names = ", ".join(columns), ", :".join(columns)
-    tx.execute("INSERT INTO deliveries ({}) VALUES (:{})".format(*names), columns)
+    tx.insert("deliveries", to_columns(tx, vars(delivery)))
 
 
 def due(db: Connection, now: float) -> list[Delivery]:

@@ -19,7 +19,7 @@ class OtherClient(Conflict):
     code = "other_client"
 
     def __init__(self, message: str, discreet: str, field: str | None = None) -> None:
-        super().__init__(message, fields={field: [message]} if field else None)
+        super().__init__(message, field)
         self.discreet = discreet
 
 
@@ -68,12 +68,12 @@ def remembered(db: Connection) -> dict[str, str]:
 
 def names(db: Connection, client: str, *, deleted_too: bool = True) -> list[str]:
     """The profiles last seen with this client. Quick, since it reads no profile's files."""
-    rows = db.execute(
+    return db.column(
         "SELECT name FROM profile_clients JOIN profiles ON id = profile_id"
         " WHERE client = ? AND (? OR state = 'active')",
-        (client, deleted_too),
+        client,
+        deleted_too,
     )
-    return [row[0] for row in rows.fetchall()]
 
 
 def should_ask(db: Connection, everyone: Sequence[Profile]) -> bool:

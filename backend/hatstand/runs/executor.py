@@ -117,7 +117,7 @@ class Executor:
         except OtherClient as refusal:
             raise StartFailed(refusal.discreet, field="workspace") from refusal
         except HatstandError as error:
-            raise StartFailed(error.message, field=next(iter(error.fields or ()), None)) from error
+            raise StartFailed(error.message, field=error.field) from error
 
         def fail(error: Exception) -> None:
             self.stop(live.run.id, self._failure(error))
@@ -200,7 +200,7 @@ class Executor:
             )
         text = self._runtimes.profiles.mask(str(error).encode(errors="replace").decode())
         if isinstance(error, HatstandError):
-            return Outcome("failed", text, "error", next(iter(error.fields or ()), None))
+            return Outcome("failed", text, "error", error.field)
         return Outcome("failed", text, error.error_kind, error.error_field)
 
     async def _record(self, run: Run, outcome: Outcome, message: Message) -> None:

@@ -64,7 +64,6 @@ def _from_row(row: Row) -> InboxItem:
 
 class Inbox:
     def __init__(self, db: Database, bus: EventBus) -> None:
-        self._db, self._bus = db, bus
         self.db, self.bus = db, bus
         self._deciders: dict[str, Decider] = {}
         self.on_added: Callable[[Connection, InboxItem], object] = lambda tx, item: None
@@ -76,7 +75,7 @@ class Inbox:
 
     def count(self, owners: Owners = None, only: str = "1") -> int:
         """`only` is a further SQL condition, here and in `page`."""
-        db = self._db.read()
+        db = self.db.read()
         query = f"SELECT count(*) FROM inbox WHERE decision IS NULL AND {owned_by_any(db, owners)}"
         return int(db.execute(f"{query} AND {only}").fetchone()[0])
 
@@ -89,12 +88,12 @@ class Inbox:
         only: str = "1",
     ) -> InboxPage:
         """Newest first. A subagent's questions stand under its parent."""
-        session_id = session_id and (sessions.parent_of(self._db.read(), session_id) or session_id)
+        session_id = session_id and (sessions.parent_of(self.db.read(), session_id) or session_id)
         moment, item_id = decode_cursor(cursor, 2) if cursor else (2**62, "")
         of_session = "AND session_id = :session" if session_id else ""
-        rows = self._db.read().execute(
+        rows = self.db.read().execute(
             f"{SELECT} WHERE decision IS NULL AND (created_at, id) < (:moment, :id)"
-            f" AND {owned_by_any(self._db.read(), owners)} AND {only} {of_session}"
+            f" AND {owned_by_any(self.db.read(), owners)} AND {only} {of_session}"
             " ORDER BY created_at DESC, id DESC LIMIT :limit",
             {"moment": moment, "id": item_id, "session": session_id, "limit": limit + 1},
         )
@@ -104,14 +103,14 @@ class Inbox:
         )
 
     def get(self, item_id: str) -> InboxItem:
-        row = self._db.read().execute(f"{SELECT} WHERE id = ?", (item_id,)).fetchone()
+        row = self.db.read().execute(f"{SELECT} WHERE id = ?", (item_id,)).fetchone()
         if row is None:
             raise NotFound(f"Nothing in the inbox has the id {item_id}.")
         return _from_row(row)
 
     def decided_by(self, item_id: str) -> str | None:
         query = "SELECT decided_by FROM inbox WHERE id = ?"
-        row = self._db.read().execute(query, (item_id,)).fetchone()
+        row = self.db.read().execute(query, (item_id,)).fetchone()
         return row[0] if row else None
 
     def add(
@@ -126,7 +125,7 @@ class Inbox:
         detail: Mapping[str, Any] | None = None,
     ) -> InboxItem:
         item_id, details = new_id(), orjson.dumps(detail or {}).decode()
-        with self._db.write() as tx:
+        with self.db.write() as tx:
             owner = register(tx, profile)
             tx.execute(
                 "INSERT INTO inbox (id, kind, profile_id, session_id, task_id, run_id, title,"
@@ -136,13 +135,11 @@ class Inbox:
             )
             item = self.get(item_id)
             self.on_added(tx, item)
-            self._bus.on_commit(
-                tx, "inbox", {"count": self.count(), "added": item}, profile=profile
-            )
+            self.bus.on_commit(tx, "inbox", {"count": self.count(), "added": item}, profile=profile)
         return item
 
     def decide(self, item_id: str, verdict: Verdict) -> InboxItem:
-        with self._db.write() as tx:
+        with self.db.write() as tx:
             item = self.get(item_id)
             if item.decision is not None:
                 raise Conflict(f"This no longer waits for an answer: it was {item.decision}.")
@@ -156,7 +153,7 @@ class Inbox:
         return item
 
     def dismiss(self, item_id: str) -> None:
-        with self._db.write():
+        with self.db.write():
             item = self.get(item_id)
             if item.decision is None and item.kind in self._deciders:
                 raise Conflict("This item waits for a decision. Allow or deny it.")
@@ -171,7 +168,7 @@ class Inbox:
         kinds: Collection[str] | None = None,
     ) -> None:
         """Withdraw the open items of one session or task, or a single item."""
-        with self._db.write() as tx:
+        with self.db.write() as tx:
             column = "id" if item_id else "session_id" if session_id else "task_id"
             rows = tx.execute(
                 f"SELECT id, kind, {PROFILE} FROM inbox WHERE {column} = ? AND +decision IS NULL",
@@ -184,11 +181,11 @@ class Inbox:
 
     def open_ids(self, kind: str) -> list[str]:
         query = "SELECT id FROM inbox INDEXED BY inbox_open WHERE decision IS NULL AND kind = ?"
-        return [row[0] for row in self._db.read().execute(query, (kind,))]
+        return self.db.read().column(query, kind)
 
     def erase(self, *, session_id: str | None = None, task_id: str | None = None) -> None:
         """Leave nothing of a session's or task's items. Settled ones hold its title too."""
-        with self._db.write() as tx:
+        with self.db.write() as tx:
             self.close(session_id=session_id, task_id=task_id)
             column = "session_id" if session_id else "task_id"
             tx.execute(f"DELETE FROM inbox WHERE {column} = ?", (session_id or task_id,))
@@ -219,4 +216,4 @@ class Inbox:
     def _settle(self, tx: Connection, item_id: str, profile: str | None, decision: str) -> None:
         tx.execute("UPDATE inbox SET decision = ?, detail = '{}' WHERE id = ?", (decision, item_id))
         event = {"count": self.count(), "removed": [item_id]}
-        self._bus.on_commit(tx, "inbox", event, profile=profile)
+        self.bus.on_commit(tx, "inbox", event, profile=profile)

@@ -58,11 +58,7 @@ def enqueue(tx: Connection, run: Run, *, first: bool = False) -> Run:
         f"SELECT ifnull({edge}, 0) FROM runs WHERE session_id = ? AND ended_at IS NULL",
         (run.session_id,),
     ).fetchone()[0]
-    columns = to_columns(tx, vars(run))
-    tx.execute(
-        f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
-        tuple(columns.values()),
-    )
+    tx.insert("runs", to_columns(tx, vars(run)))
     return run
 
 
@@ -78,8 +74,7 @@ def get(db: Connection, run_id: str) -> Run:
 
 
 def update(tx: Connection, run_id: str, **columns: object) -> Run:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    tx.execute(f"UPDATE runs SET {assignments} WHERE id = ?", (*columns.values(), run_id))
+    tx.update("runs", run_id, columns)
     return get(tx, run_id)
 
 
@@ -121,11 +116,11 @@ def live(db: Connection) -> list[Run]:
 
 
 def joined_to(db: Connection, run: Run) -> list[str]:
-    rows = db.execute(
+    return db.column(
         "SELECT id FROM runs WHERE session_id = ? AND ended_at IS NULL AND joined = ?",
-        (run.session_id, run.id),
+        run.session_id,
+        run.id,
     )
-    return [row[0] for row in rows]
 
 
 def forbid_resuming(db: sqlite3.Connection) -> None:
@@ -135,19 +130,15 @@ def forbid_resuming(db: sqlite3.Connection) -> None:
 
 def messages_of_profile(db: Connection, profile: str) -> list[int]:
     """The prompts and answers of every run under it."""
-    rows = db.execute(
+    return db.column(
         "WITH own AS (SELECT id, session_id FROM runs WHERE profile_id = ?)"
         " SELECT id FROM messages WHERE session_id IN (SELECT session_id FROM own)"
         " AND +run_id IN (SELECT id FROM own)",
-        (id_of(db, profile),),
+        id_of(db, profile),
     )
-    return [row[0] for row in rows]
 
 
 def automatic_prompts(db: Connection, session_id: str, since: float) -> set[int]:
     """The ids of the messages that Hatstand, not a person, sent to the session."""
-    rows = db.execute(
-        "SELECT message_id FROM runs WHERE session_id = ? AND NOT by_person AND created_at >= ?",
-        (session_id, since),
-    )
-    return {row[0] for row in rows}
+    query = "SELECT message_id FROM runs WHERE session_id = ? AND NOT by_person AND created_at >= ?"
+    return set(db.column(query, session_id, since))

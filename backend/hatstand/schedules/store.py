@@ -76,11 +76,8 @@ def save(tx: Connection, job: Job) -> Job:
         name: orjson.dumps(getattr(job, name)).decode() for name in ("timing", "skills", "channels")
     }
     columns = to_columns(tx, vars(job) | encoded)
-    tx.execute(
-        f"INSERT INTO schedules ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
-        f" ON CONFLICT DO UPDATE SET {', '.join(f'{name} = :{name}' for name in columns)}",
-        columns,
-    )
+    assignments = ", ".join(f"{name} = excluded.{name}" for name in columns)
+    tx.insert("schedules", columns, f"ON CONFLICT DO UPDATE SET {assignments}")
     return job
 
 
@@ -114,10 +111,7 @@ def of_profile(db: Connection, profile: str) -> list[Job]:
 
 
 def due(db: Connection, now: float) -> list[str]:
-    rows = db.execute(
-        "SELECT id FROM schedules WHERE next_run_at <= ? ORDER BY next_run_at", (now,)
-    )
-    return [row[0] for row in rows]
+    return db.column("SELECT id FROM schedules WHERE next_run_at <= ? ORDER BY next_run_at", now)
 
 
 def soonest(db: Connection) -> float | None:
@@ -162,12 +156,11 @@ def record_miss(tx: Connection, job_id: str, cause: str, outcome: str, error: st
 
 def open_statuses(db: Connection, job_id: str) -> list[str]:
     """Of the live and queued runs in all of this job's sessions."""
-    rows = db.execute(
+    return db.column(
         "SELECT status FROM runs INDEXED BY runs_open CROSS JOIN sessions"
         " ON sessions.id = session_id WHERE ended_at IS NULL AND schedule_id = ?",
-        (job_id,),
+        job_id,
     )
-    return [row[0] for row in rows.fetchall()]
 
 
 def last_session(db: Connection, job_id: str) -> str | None:

@@ -74,10 +74,7 @@ def insert(tx: Connection, session: Session) -> Session:
     columns = _encoded(to_columns(tx, vars(session)))
     del columns["overrides"]
     columns |= {f"{name}_overridden": name in session.overrides for name in OVERRIDABLE}
-    tx.execute(
-        f"INSERT INTO sessions ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
-        tuple(columns.values()),
-    )
+    tx.insert("sessions", columns)
     if session.title:
         index.put_title(tx, session)
     return session
@@ -109,10 +106,7 @@ def get(db: Connection, session_id: str, *, deleted_too: bool = False) -> Sessio
 
 
 def update(tx: Connection, session_id: str, **columns: object) -> Session:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    tx.execute(
-        f"UPDATE sessions SET {assignments} WHERE id = ?", (*_encoded(columns).values(), session_id)
-    )
+    tx.update("sessions", session_id, _encoded(columns))
     session = get(tx, session_id, deleted_too=True)
     if "title" in columns:
         index.put_title(tx, session)

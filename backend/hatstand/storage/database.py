@@ -5,11 +5,11 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hatstand.errors import StorageFailed
 from hatstand.storage.schema import migrate
@@ -61,6 +61,21 @@ class Connection(sqlite3.Connection):
     def after_commit(self, action: Callable[[], object]) -> None:
         """Run `action` in commit order, or never if the transaction rolls back. Keep it quick."""
         self.deferred.append(action)
+
+    def insert(self, table: str, columns: Mapping[str, object], on_conflict: str = "") -> None:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table} ({names}) VALUES ({marks}) {on_conflict}"
+        self.execute(statement, tuple(columns.values()))
+
+    def update(self, table: str, row_id: str, columns: Mapping[str, object]) -> None:
+        if assignments := ", ".join(f"{name} = ?" for name in columns):
+            self.execute(
+                f"UPDATE {table} SET {assignments} WHERE id = ?", (*columns.values(), row_id)
+            )
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.execute(query, values).fetchall()]
 
 
 class Database:

@@ -138,9 +138,7 @@ class Issues:
             watched = {(each.project, each.label) for each in self.watches(profile.name)}
             if (watch.project, watch.label) in watched:
                 raise Conflict(f"{profile.name} already watches {watch.project} for this label.")
-            columns = to_columns(tx, vars(watch))
-            names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-            tx.execute(f"INSERT INTO issue_watches ({names}) VALUES ({marks})", [*columns.values()])
+            tx.insert("issue_watches", to_columns(tx, vars(watch)))
         return self.check(watch.id)
 
     def unwatch(self, watch_id: str) -> None:

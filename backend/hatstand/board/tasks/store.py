@@ -90,21 +90,18 @@ def _first(db: Connection, statement: str, *values: object) -> Task | None:
     return _from_row(row) if row else None
 
 
-def _stored(columns: dict[str, Any]) -> list[object]:
-    return [
-        orjson.dumps(value).decode() if dataclasses.is_dataclass(value) else value
-        for value in columns.values()
-    ]
+def _stored(columns: dict[str, Any]) -> dict[str, object]:
+    return {
+        name: orjson.dumps(value).decode() if dataclasses.is_dataclass(value) else value
+        for name, value in columns.items()
+    }
 
 
 def insert(tx: Connection, **columns: Any) -> Task:
     now = time.time()
     columns |= {"turn_started": False, "auto_moves": 0, "revision": 0, "note": ""}
     columns = to_columns(tx, columns | {"created_at": now, "updated_at": now})
-    tx.execute(
-        f"INSERT INTO tasks ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
-        _stored(columns),
-    )
+    tx.insert("tasks", _stored(columns))
     task = get(tx, columns["id"])
     _index(tx, task)
     return task
@@ -129,7 +126,7 @@ def update(tx: Connection, task_id: str, **columns: Any) -> Task:
     assignments = ", ".join(f"{name} = ?" for name in columns)
     tx.execute(
         f"UPDATE tasks SET {assignments}, revision = revision + 1 WHERE id = ?",
-        (*_stored(columns), task_id),
+        (*_stored(columns).values(), task_id),
     )
     task = get(tx, task_id)
     if "title" in columns:
@@ -197,19 +194,18 @@ def has_tasks(db: Connection, workflow_id: str, owners: Owners) -> bool:
 
 def session_profiles(db: Connection, task_id: str) -> list[str]:
     statement = f"SELECT DISTINCT {PROFILE} FROM sessions WHERE task_id = ?"
-    return [row[0] for row in db.execute(statement, (task_id,)).fetchall() if row[0]]
+    return [name for name in db.column(statement, task_id) if name]
 
 
 def shared_on_board(db: Connection, profile: str) -> list[str]:
     """The ids of the tasks that this profile has a part in together with another."""
-    rows = db.execute(
+    return db.column(
         "SELECT t.id FROM tasks t JOIN sessions s ON task_id = t.id"
         " WHERE t.profile_id = ?1 AND +s.profile_id != ?1 AND archived_at IS NULL"
         " UNION SELECT t.id FROM sessions s JOIN tasks t ON task_id = t.id"
         " WHERE s.profile_id = ?1 AND +t.profile_id != ?1 AND archived_at IS NULL",
-        (id_of(db, profile),),
+        id_of(db, profile),
     )
-    return [row[0] for row in rows.fetchall()]
 
 
 def holds_tasks(db: Connection, workflow_id: str, step_id: str) -> bool:
@@ -243,10 +239,9 @@ def top_idle(db: Connection, step_id: str) -> Task | None:
 
 
 def idle_since(db: Connection, step_id: str, moment: float) -> list[str]:
-    rows = db.execute(
-        f"SELECT id {IN_STEP} AND updated_at < ? AND NOT {HAS_OPEN_RUN}", (step_id, moment)
+    return db.column(
+        f"SELECT id {IN_STEP} AND updated_at < ? AND NOT {HAS_OPEN_RUN}", step_id, moment
     )
-    return [row[0] for row in rows.fetchall()]
 
 
 def held(db: Connection, workflow_id: str, *kinds: str) -> list[Task]:
@@ -268,7 +263,7 @@ def checking(db: Connection) -> list[Task]:
 def branches_in(db: Connection, repository: str, besides: str) -> list[str]:
     """Those that other tasks have, whether or not git has them yet."""
     statement = "SELECT branch FROM tasks WHERE repository = ? AND branch IS NOT NULL AND id != ?"
-    return [row[0] for row in db.execute(statement, (repository, besides)).fetchall()]
+    return db.column(statement, repository, besides)
 
 
 def is_base_of_subtask(db: Connection, task: Task) -> bool:
@@ -293,17 +288,16 @@ def awaiting_subtasks(db: Connection, step_id: str) -> int:
 
 def waiting_families(db: Connection) -> list[str]:
     """The ids of the parents that wait, or that have a subtask which does."""
-    rows = db.execute(
+    return db.column(
         "SELECT id FROM tasks INDEXED BY tasks_awaiting WHERE awaits_subtasks"
         " UNION SELECT parent_id FROM task_waits CROSS JOIN tasks ON id = task_id"
         " WHERE parent_id IS NOT NULL"
     )
-    return [row[0] for row in rows.fetchall()]
 
 
 def waits(db: Connection, task_id: str) -> list[str]:
     """The ids of the unfinished subtasks that this one waits for."""
-    return [row[0] for row in db.execute(f"SELECT b.id {UNFINISHED_BEFORE} ?", (task_id,))]
+    return db.column(f"SELECT b.id {UNFINISHED_BEFORE} ?", task_id)
 
 
 def set_waits(tx: Connection, task_id: str, after: Iterable[str]) -> None:
@@ -350,4 +344,4 @@ def leave_folder(tx: Connection, task: Task) -> None:
 
 def left_folders(db: Connection, profile: str) -> list[str]:
     statement = "SELECT task_id FROM left_folders WHERE profile_id = ?"
-    return [row[0] for row in db.execute(statement, (id_of(db, profile),))]
+    return db.column(statement, id_of(db, profile))

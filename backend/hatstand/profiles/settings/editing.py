@@ -129,8 +129,7 @@ def _check_name(store: ProfileStore, name: str) -> None:
         rule = "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         raise Invalid(rule, "name")
     if (store.root / name).exists():
-        taken = f"There is already a profile named {name}."
-        raise Conflict(taken, fields={"name": [taken]})
+        raise Conflict(f"There is already a profile named {name}.", "name")
 
 
 def _unused_hue(store: ProfileStore) -> int:
