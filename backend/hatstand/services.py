@@ -9,6 +9,7 @@ from hatstand.board.profile_data import BoardData
 from hatstand.board.pull_requests.service import ForgeWork
 from hatstand.board.service import Board
 from hatstand.board.tasks import store as tasks
+from hatstand.board.tasks.lifecycle.live_task import TaskServices
 from hatstand.checkpoints.service import Checkpoints
 from hatstand.events.bus import EventBus
 from hatstand.gateway.log import TrafficLog
@@ -76,7 +77,7 @@ class Services:
         self.runs = runs = Runs(recorder, loop, profiles, runtimes)
         gateway.person = HostQuestions(db, profiles, runs, loop)
         self.sessions = sessions = Sessions(recorder, runtimes, runs)
-        self.board = Board(home, db, bus, loop, profiles, runtimes, sessions, runs, inbox)
+        self.board = Board(TaskServices(db, bus, loop, runtimes, sessions, runs, inbox))
         self.forge = ForgeWork(self.board, gateway)
         self.schedules = Schedules(db, bus, profiles, sessions, runs, inbox)
         sender, push = Sender(launcher, gateway), Push(home, gateway)
@@ -86,7 +87,7 @@ class Services:
         # Its hooks come last, so that only the agent's own work lies between them.
         self.checkpoints = Checkpoints(db, bus, loop, territory, runs)
         run_data = RunData(loop, runtimes, runs)
-        board_data = BoardData(home, db, self.board, sessions, runs, inbox, run_data)
+        board_data = BoardData(self.board, run_data)
         # The board comes before runs, since it finds a profile's tasks by their sessions.
         self.lifecycle = Lifecycle(
             db,

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import orjson
 
 from hatstand.archives.redaction import Redactor
+from hatstand.board.prompts import fenced
 from hatstand.profiles.store import ProfileStore
 from hatstand.sessions import store
 from hatstand.sessions.parts import Part
@@ -77,10 +78,11 @@ def _part(part: Part) -> str:
         return _quote(f"**Reasoning**\n\n{part['text']}")
     if part["type"] == "tool_call":
         arguments = orjson.dumps(part["arguments"], option=orjson.OPT_INDENT_2).decode()
-        return f"**Tool: {_line(part['name'])}**\n\n{_fenced(arguments, 'json')}"
+        return f"**Tool: {_line(part['name'])}**\n\n{fenced(arguments, 'json')}"
     if part["type"] == "tool_result":
-        diff = f"\n\n{_fenced(part['diff'], 'diff')}" if "diff" in part else ""
-        return f"**{'Failed' if part['failed'] else 'Result'}**\n\n{_fenced(part['text'])}{diff}"
+        diff = f"\n\n{fenced(part['diff'].rstrip(), 'diff')}" if "diff" in part else ""
+        text = fenced(part["text"].rstrip(), "")
+        return f"**{'Failed' if part['failed'] else 'Result'}**\n\n{text}{diff}"
     if part["type"] == "file":
         return f"Attached: {_line(part['name'])}"
     if part["type"] == "plan":
@@ -91,11 +93,6 @@ def _part(part: Part) -> str:
     if part["type"] == "summary":
         return _quote(f"**Summary so far**\n\n{part['text']}" if part["text"] else "Context reset.")
     return _quote(part["text"])
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _quote(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 from hatstand.board.service import Board
 from hatstand.board.tasks import archive, history, store
@@ -12,12 +11,9 @@ from hatstand.board.workflows import store as workflows
 from hatstand.errors import Conflict
 from hatstand.profiles.lifecycle import Claim, ProfileHooks
 from hatstand.runs import store as run_store
-from hatstand.runs.inbox import Inbox
 from hatstand.runs.profile_data import RunData
-from hatstand.runs.service import Runs
-from hatstand.runs.sessions import Sessions
 from hatstand.sessions import store as session_store
-from hatstand.storage.database import Connection, Database
+from hatstand.storage.database import Connection
 from hatstand.storage.files import remove
 
 ERASED_PROMPT = "This message was erased together with a profile that it drew on."
@@ -25,21 +21,11 @@ ERASED_TITLE = "Task of an erased profile"
 
 
 class BoardData(ProfileHooks):
-    def __init__(
-        self,
-        home: Path,
-        db: Database,
-        board: Board,
-        sessions: Sessions,
-        runs: Runs,
-        inbox: Inbox,
-        run_data: RunData,
-    ) -> None:
-        self._home, self._db, self._board, self._inbox = home, db, board, inbox
-        self._sessions, self._runs, self._blank = sessions, runs, run_data.blank
+    def __init__(self, board: Board, run_data: RunData) -> None:
+        self._board, self._services, self._blank = board, board.services, run_data.blank
 
     def check_idle(self, name: str, *, erasing: bool) -> None:
-        db = self._db.read()
+        db = self._services.db.read()
         for run in run_store.unended(db) if erasing else ():
             task = store.find(db, session_store.get(db, run.session_id, deleted_too=True).task_id)
             if run.started_at and task and task.profile == name != run.profile:
@@ -53,7 +39,7 @@ class BoardData(ProfileHooks):
         self._board.workflows.forget_profile(tx, name)
 
     def erase(self, claim: Claim) -> None:
-        name, db = claim.name, self._db.read()
+        name, db = claim.name, self._services.db.read()
         tasks, left = store.touching_profile(db, name), store.left_folders(db, name)
         claim.check()
         for task in tasks:
@@ -61,14 +47,14 @@ class BoardData(ProfileHooks):
                 self._board.folders.erase(task)
             claim.each([task], partial(self._erase_from_task, name))
         for task_id, parent in product(left, store.TASK_FOLDERS):
-            remove(self._home / parent / task_id)
+            remove(self._services.runtimes.profiles.home / parent / task_id)
         claim.each([name], history.forget_handoffs)
         claim.each([name], self.name_released)
         claim.each([name], self._fill_freed_slots)
 
     def _fill_freed_slots(self, tx: Connection, name: str) -> None:
         for workflow in workflows.everything(tx):
-            moves.refill(self._board.services, workflow)
+            moves.refill(self._services, workflow)
 
     def _erase_from_task(self, name: str, tx: Connection, row: Task) -> None:
         """Other profiles keep their sessions on it, without the prompts that the board sent them.
@@ -77,20 +63,20 @@ class BoardData(ProfileHooks):
         """
         if store.find(tx, row.id) is None:
             return
-        task, is_own = self._board.services.task(row.id), row.profile == name
+        task, is_own = self._services.task(row.id), row.profile == name
         joined = [each.created_at for each in task.sessions if each.profile == name]
         since = 0 if is_own else min(joined, default=float("inf"))
         if is_own:
             task.refuse_while_any_runs()
         for session in (each for each in task.sessions if each.profile != name):
             for run in run_store.queue(tx, session.id) if is_own else []:
-                self._runs.queue.withdraw(run.id)
+                self._services.runs.queue.withdraw(run.id)
             for message_id in run_store.automatic_prompts(tx, session.id, since):
                 self._blank(tx, message_id, ERASED_PROMPT)
             if is_own:
-                self._inbox.erase(session_id=session.id)
+                self._services.inbox.erase(session_id=session.id)
                 detached = {"task_id": None, "state": "waiting_for_input"}
-                self._sessions.set(session.id, title=ERASED_TITLE, **detached)
+                self._services.sessions.set(session.id, title=ERASED_TITLE, **detached)
         if is_own:
             archive.remove(task)
             return

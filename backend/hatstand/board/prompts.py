@@ -37,14 +37,18 @@ def joined(*paragraphs: str | None) -> str:
     return "\n\n".join(text.strip() for text in paragraphs if text and text.strip())
 
 
+def fenced(text: str, language: str = "text") -> str:
+    """A code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def failed_check(command: str, ending: str, output: str) -> str:
     if len(output) > OUTPUT_START + OUTPUT_END:
         output = f"{output[:OUTPUT_START]}\n[…]\n{output[-OUTPUT_END:]}"
-    shown = f"$ {command}\n{output}".rstrip()
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
     return joined(
         f"The check failed ({ending.rstrip('.')}), so this task has not moved on.",
-        f"{fence}\n{shown}\n{fence}",
+        fenced(f"$ {command}\n{output}".rstrip(), ""),
         "Fix the cause, not the check. It runs again when you finish. If you had called "
         "step_complete or move_task, call it again.",
     )

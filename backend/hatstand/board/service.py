@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from hatstand.board.recent import RecentUse
 from hatstand.board.repositories.changes import Changes
@@ -22,14 +21,6 @@ from hatstand.board.tasks.service import Tasks
 from hatstand.board.tasks.subtasks import Subtasks
 from hatstand.board.workflows.service import Workflows
 from hatstand.board.workflows.sync import Sync
-from hatstand.events.bus import EventBus
-from hatstand.profiles.store import ProfileStore
-from hatstand.runs.inbox import Inbox
-from hatstand.runs.service import Runs
-from hatstand.runs.sessions import Sessions
-from hatstand.runtimes.loop import AgentLoop
-from hatstand.runtimes.registry import Runtimes
-from hatstand.storage.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -38,23 +29,12 @@ ARCHIVE_CHECK_SECONDS = 60
 
 
 class Board:
-    def __init__(
-        self,
-        home: Path,
-        db: Database,
-        bus: EventBus,
-        loop: AgentLoop,
-        profiles: ProfileStore,
-        runtimes: Runtimes,
-        sessions: Sessions,
-        runs: Runs,
-        inbox: Inbox,
-    ) -> None:
-        self.services = services = TaskServices(db, bus, loop, runtimes, sessions, runs, inbox)
-        self._loop, self._closed = loop, False
+    def __init__(self, services: TaskServices) -> None:
+        self.services, self._closed = services, False
+        db, bus, runtimes, runs = services.db, services.bus, services.runtimes, services.runs
         self.recent = RecentUse(db, bus)
-        self.repositories = Repositories(db, profiles)
-        self.folders = folders = Folders(home, services, self.repositories)
+        self.repositories = Repositories(db, runtimes.profiles)
+        self.folders = folders = Folders(runtimes.profiles.home, services, self.repositories)
         self.commands = Commands(services, folders, self.repositories)
         self.changes = Changes(runtimes.territory, folders)
         self.unmerged = UnmergedWork(services, self.changes)
@@ -62,8 +42,8 @@ class Board:
         self.subtasks = Subtasks(services, folders, self.tasks)
         self.launches = Launches(services, folders, self.changes, self.recent)
         self.archive = Archive(services, folders)
-        self.workflows = Workflows(db, bus, runtimes, inbox, self.tasks.workflow_changed)
-        self.sync = Sync(home, profiles.shell, db, bus, self.workflows)
+        self.workflows = Workflows(services, self.tasks.workflow_changed)
+        self.sync = Sync(services, self.workflows)
         self.turns = Turns(services, folders)
         self.boundary = ClientBoundary(services)
         runs.add_hooks(self.boundary)
@@ -77,19 +57,23 @@ class Board:
         self.subtasks.start()
         self.unmerged.start()
         self.commands.start()
-        self._loop.spawn(self._every(SYNC_CHECK_SECONDS, self.sync.run_due))
-        self._loop.spawn(self._every(ARCHIVE_CHECK_SECONDS, self.archive.archive_idle))
+        self.every(SYNC_CHECK_SECONDS, self.sync.run_due)
+        self.every(ARCHIVE_CHECK_SECONDS, self.archive.archive_idle)
 
     def _review_clients(self) -> None:
         if not self._closed:
-            self._loop.spawn(asyncio.to_thread(self.boundary.review))
+            self.services.loop.spawn(asyncio.to_thread(self.boundary.review))
 
     def close(self) -> None:
         self._closed = True
         self.commands.close()
         self.sync.close()
 
-    async def _every(self, seconds: float, work: Callable[[float], None]) -> None:
+    def every(self, seconds: float, work: Callable[[float], None]) -> None:
+        """Call `work` with the time, in a thread, until the board is closed."""
+        self.services.loop.spawn(self._repeat(seconds, work))
+
+    async def _repeat(self, seconds: float, work: Callable[[float], None]) -> None:
         while not self._closed:
             try:
                 await asyncio.to_thread(work, time.time())

@@ -1,9 +1,6 @@
 """Builds what connects tasks to forges, and asks the forges for news."""
 
-import asyncio
-import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,14 +15,12 @@ from hatstand.errors import NotFound
 from hatstand.forges.accounts import Forges
 from hatstand.gateway.service import Gateway
 
-log = logging.getLogger(__name__)
-
 CHECK_SECONDS = 5
 
 
 class ForgeWork:
     def __init__(self, board: Board, gateway: Gateway) -> None:
-        self._services = services = board.services
+        self._board, services = board, board.services
         self.forges = forges = Forges(gateway)
         self.branches = Branches(services, board.folders, forges)
         self.pulls = PullRequests(services, forges, self.branches)
@@ -34,24 +29,16 @@ class ForgeWork:
         self._closed = False
 
     def start(self) -> None:
-        self._services.loop.spawn(self._poll())
+        self._board.every(CHECK_SECONDS, self._start_due)
 
     def close(self) -> None:
         self._closed = True
-
-    async def _poll(self) -> None:
-        while not self._closed:
-            try:
-                await asyncio.to_thread(self._start_due, time.time())
-            except Exception:
-                log.exception("Could not look up what to ask the forges")
-            await asyncio.sleep(CHECK_SECONDS)
 
     def _start_due(self, now: float) -> None:
         """Each profile has a thread, so a forge that hangs holds up nobody else's."""
         self._polling = {name: each for name, each in self._polling.items() if each.is_alive()}
         jobs = defaultdict[str, list[Callable[[], object]]](list)
-        for profile, task_id in store.due(self._services.db.read(), now):
+        for profile, task_id in store.due(self._board.services.db.read(), now):
             jobs[profile].append(partial(self.pulls.poll, task_id))
         for watch in self.issues.due(now):
             jobs[watch.profile].append(partial(self.issues.check, watch.id))

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from hatstand.board.prompts import joined
-from hatstand.board.tasks.messages import fenced
+from hatstand.board.prompts import fenced, joined
 from hatstand.forges.interface import Issue, Pull, PullCheck, PullComment
 
 LONGEST_QUOTE = 10_000

@@ -9,7 +9,7 @@ from sqlite3 import Row
 
 import orjson
 
-from hatstand.board.prompts import joined
+from hatstand.board.prompts import fenced, joined
 from hatstand.board.repositories.changes import Changes
 from hatstand.board.reviews import anchors
 from hatstand.board.reviews.anchors import Anchor, Side
@@ -201,9 +201,7 @@ def _row(task: LiveTask, comment_id: str) -> Row:
 
 
 def _set(task: LiveTask, comment_id: str, **columns: object) -> None:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    statement = f"UPDATE review_comments SET {assignments} WHERE id = ?"
-    task.db.execute(statement, (*columns.values(), comment_id))
+    task.db.update("review_comments", comment_id, columns)
 
 
 def _message(comments: list[ReviewComment]) -> str:
@@ -215,6 +213,6 @@ def _message(comments: list[ReviewComment]) -> str:
         else:
             place = f"{'removed ' if comment.side == 'old' else ''}line {comment.line}"
         author = "" if comment.own else f", from {comment.author}"
-        parts += [f"**{comment.path}**, {place}{author}:", messages.fenced(comment.quote)]
+        parts += [f"**{comment.path}**, {place}{author}:", fenced(comment.quote)]
         parts.append(comment.text)
     return joined(*parts)

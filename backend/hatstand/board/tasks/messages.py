@@ -1,7 +1,5 @@
 """Messages that Hatstand words for a person, such as their review comments."""
 
-import re
-
 from hatstand.board.rules import is_open
 from hatstand.board.tasks.lifecycle.live_task import LiveTask
 from hatstand.errors import Conflict
@@ -19,9 +17,3 @@ def leader(task: LiveTask) -> Session:
 def tell_agent(task: LiveTask, text: str) -> Run:
     """It goes as if they had typed it, so a gate can pass it to the step that does rework."""
     return task.services.runs.send(leader(task).id, task.services.runtimes.profiles.mask(text))
-
-
-def fenced(text: str) -> str:
-    """A code block that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"

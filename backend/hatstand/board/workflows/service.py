@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hatstand.board.tasks import store as tasks
+from hatstand.board.tasks.lifecycle.live_task import TaskServices
 from hatstand.board.workflows import mappings, portable, references, store
 from hatstand.board.workflows.model import ProfileReference, Workflow
 from hatstand.board.workflows.references import Candidate
 from hatstand.errors import Conflict, Invalid, NotFound
-from hatstand.events.bus import EventBus
 from hatstand.profiles import clients
-from hatstand.runs.inbox import Inbox
-from hatstand.runtimes.registry import Runtimes
-from hatstand.storage.database import Connection, Database
+from hatstand.storage.database import Connection
 
 TEMPLATES = Path(__file__).with_name("templates")
 TEMPLATE_IDS = ("plan-build-review", "one-agent-queue", "draft-and-critique")
@@ -36,15 +34,11 @@ def template(template_id: str) -> Workflow:
 
 class Workflows:
     def __init__(
-        self,
-        db: Database,
-        bus: EventBus,
-        runtimes: Runtimes,
-        inbox: Inbox,
-        on_change: Callable[[Connection, Workflow], None],
+        self, services: TaskServices, on_change: Callable[[Connection, Workflow], None]
     ) -> None:
-        self._db, self._bus, self._runtimes = db, bus, runtimes
-        self._inbox, self._on_change = inbox, on_change
+        self._db, self._bus, self._runtimes = services.db, services.bus, services.runtimes
+        self._inbox, self._client_of = services.inbox, services.client_of
+        self._on_change = on_change
 
     def create(self, values: dict[str, Any]) -> Workflow:
         steps = [{k: v for k, v in step.items() if k != "id"} for step in values["steps"]]
@@ -187,9 +181,6 @@ class Workflows:
 
     def _exists(self, name: str | None) -> bool:
         return bool(name and self._runtimes.profiles.find(name))
-
-    def _client_of(self, name: str) -> str | None:
-        return clients.client_of(self._db.read(), self._runtimes.profiles, name)
 
     def save(self, tx: Connection, workflow: Workflow) -> None:
         self._withdraw_notice(tx, workflow)

@@ -5,18 +5,18 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from sqlite3 import Row
 
 import orjson
 
+from hatstand.board.tasks.lifecycle.live_task import TaskServices
 from hatstand.board.workflows import checks, portable, store
 from hatstand.board.workflows.git_source import Mirror, checked_address, plain_address
 from hatstand.board.workflows.model import Workflow
 from hatstand.board.workflows.service import Workflows
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, TooLarge
-from hatstand.events.bus import EventBus
-from hatstand.storage.database import Connection, Database, new_id
+from hatstand.storage.database import Connection, new_id
 
 DEFAULT_FOLDER = ".hatstand/workflows"
 DEFAULT_SECONDS, LEAST_SECONDS = 300, 60
@@ -40,16 +40,10 @@ def _from_row(row: Row) -> Source:
 
 
 class Sync:
-    def __init__(
-        self,
-        home: Path,
-        shell: Mapping[str, str],
-        db: Database,
-        bus: EventBus,
-        workflows: Workflows,
-    ) -> None:
-        self._folder, self._shell = home / "workflow-sources", shell
-        self._db, self._bus, self._workflows = db, bus, workflows
+    def __init__(self, services: TaskServices, workflows: Workflows) -> None:
+        profiles = services.runtimes.profiles
+        self._folder, self._shell = profiles.home / "workflow-sources", profiles.shell
+        self._db, self._bus, self._workflows = services.db, services.bus, workflows
         self._mirrors: dict[str, Mirror] = {}
 
     def close(self) -> None:
@@ -191,11 +185,7 @@ class Sync:
             self._workflows.save(tx, workflow)
 
     def _note(self, tx: Connection, source_id: str, **columns: object) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        tx.execute(
-            f"UPDATE workflow_sources SET {assignments} WHERE id = ?",
-            (*columns.values(), source_id),
-        )
+        tx.update("workflow_sources", source_id, columns)
         self._bus.on_commit(tx, "workflow_source", self.get(source_id), profile=None)
 
 
