@@ -11,10 +11,11 @@ from hatstand.api.blueprints import Blueprint, Shape
 from hatstand.api.context import caller, hand_off, services, visible_profile
 from hatstand.api.guards import credentials
 from hatstand.api.late_replies import reply_later
-from hatstand.api.openai_replies import Completion, Json, error_body
+from hatstand.api.openai_replies import Completion, error_body
 from hatstand.api.openai_requests import CompletionSchema, read_chat
 from hatstand.api.roles import open_to
 from hatstand.errors import NotFound
+from hatstand.loose_json import Json
 from hatstand.profiles.profile import Profile
 
 blueprint = Blueprint("openai", __name__, url_prefix="/v1")

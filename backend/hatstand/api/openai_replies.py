@@ -3,20 +3,18 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any
 
 import orjson
 
 from hatstand.errors import HatstandError, Unauthorized
 from hatstand.events.bus import Event
+from hatstand.loose_json import Json
 from hatstand.runs import store, usage
 from hatstand.runs.app_chats import AppChats, Chat
 from hatstand.runs.following import Follower
 from hatstand.runs.store import Run
 from hatstand.services import Services
 from hatstand.sessions import messages
-
-Json = dict[str, Any]
 
 ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "insufficient_quota"}
 WAITING = "Waiting for an approval in Hatstand's inbox.\n"

@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from hatstand.loose_json import mapping, mappings
+
 CHARACTERS_PER_TOKEN = 4
 # The reasons for which an answer stops before the model has finished, on any of the three wires.
 CUT_OFF = {"length", "max_tokens", "max_output_tokens", "content_filter", "error"}
@@ -37,9 +39,9 @@ class Meter:
 
     def read(self, body: bytes) -> None:
         with suppress(orjson.JSONDecodeError):
-            event = _mapping(orjson.loads(body))
-            for holder in (event, _mapping(event.get("message")), _mapping(event.get("response"))):
-                self._note(_mapping(holder.get("usage")))
+            event = mapping(orjson.loads(body))
+            for holder in (event, mapping(event, "message"), mapping(event, "response")):
+                self._note(mapping(holder, "usage"))
             self.ending = _ending(event) or self.ending
             self._answer_characters += _characters(
                 [event.get(key) for key in ("choices", "delta", "content", "output")]
@@ -47,7 +49,7 @@ class Meter:
 
     def _note(self, usage: dict[str, Any]) -> None:
         """Every wire reports running totals, so the largest holds."""
-        details = _mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+        details = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
         for name, count in (usage | {"cached": details.get("cached_tokens")}).items():
             if isinstance(count, int) and 0 < count < 2**40:
                 self._counts[name] = max(count, self._counts.get(name, 0))
@@ -74,21 +76,15 @@ class Meter:
 
 
 def _ending(event: dict[str, Any]) -> str | None:
-    choices, response = event.get("choices"), _mapping(event.get("response")) or event
+    choices, response = mappings(event.get("choices")), mapping(event, "response") or event
     reasons = [
         response.get("error") and "error",
-        _mapping(choices[0]).get("finish_reason")
-        if isinstance(choices, list) and choices
-        else None,
-        (_mapping(event.get("delta")) or event).get("stop_reason"),
-        _mapping(response.get("incomplete_details")).get("reason"),
+        choices and choices[0].get("finish_reason"),
+        (mapping(event, "delta") or event).get("stop_reason"),
+        mapping(response, "incomplete_details").get("reason"),
         response.get("status") == "completed" and "stop",
     ]
     return next((reason for reason in reasons if reason and isinstance(reason, str)), None)
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _characters(value: object) -> int:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hatstand.hermes.report import Report
-from hatstand.hermes.source import Json, Source, identifier, moment, text
+from hatstand.hermes.source import Source, identifier, moment, text
 from hatstand.hermes.state import State
 from hatstand.hermes.transcript import Transcript, continuation, convert
+from hatstand.loose_json import Json
 from hatstand.sessions.parts import text_of
 from hatstand.sessions.records import Session
 
@@ -22,8 +22,8 @@ class Chat:
 
 
 class Chats:
-    def __init__(self, source: Source, state: State, report: Report) -> None:
-        self._source, self._state, self._report = source, state, report
+    def __init__(self, source: Source, state: State) -> None:
+        self._source, self._state, self._report = source, state, source.report
 
     def count(self) -> int:
         return sum(1 for _ in self._source.session_files()) + self._state.count()

@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 
+from hatstand.profiles.profile import Profile
+from hatstand.profiles.settings.loading import build_profile, read_files
 from hatstand.storage.database import FILE_NAME, Connection, Database, naming_faults
 from hatstand.storage.profile_rows import PROFILE, id_of, profile_table, register
 from hatstand.storage.schema import copy_database
@@ -53,6 +55,10 @@ class Destination:
     def folder(self, profile: str) -> Path:
         return self.home / "profiles" / profile
 
+    def profile(self, name: str) -> Profile:
+        """As its files stand now."""
+        return build_profile(self.folder(name), read_files(self.folder(name)), self.shell)
+
     def recall(self, kind: str, key: str, profile: str | None = None) -> Imported | None:
         """What was remembered of this in `profile`, or else in any."""
         row = self.reader.execute(
@@ -81,11 +87,11 @@ def remember(tx: Connection, kind: str, key: str, profile: str | None, detail: A
 
 
 def remembered_keys(db: Connection, kind: str, profile: str | None) -> list[str]:
-    rows = db.execute(
+    return db.column(
         "SELECT key FROM imported WHERE kind = ? AND profile_id IS ?",
-        (kind, profile and id_of(db, profile)),
+        kind,
+        profile and id_of(db, profile),
     )
-    return [row[0] for row in rows]
 
 
 def forget(tx: Connection, kind: str, key: str) -> None:

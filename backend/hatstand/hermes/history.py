@@ -9,7 +9,6 @@ from pathlib import Path, PureWindowsPath
 from hatstand.hermes.chats import Chat
 from hatstand.hermes.destination import Destination, remember
 from hatstand.hermes.naming import Naming
-from hatstand.hermes.report import Report
 from hatstand.hermes.source import Source
 from hatstand.hermes.transcript import Attachment
 from hatstand.profiles.endpoints.models import choose_model, default_provider
@@ -32,11 +31,9 @@ class _Arrival:
 
 
 class HistoryImport:
-    def __init__(
-        self, source: Source, destination: Destination, report: Report, naming: Naming
-    ) -> None:
+    def __init__(self, source: Source, destination: Destination, naming: Naming) -> None:
         self._source, self._destination = source, destination
-        self._report, self._naming = report, naming
+        self._report, self._naming = source.report, naming
         self._batch: list[_Arrival] = []
         self._messages = self._characters = 0
 

@@ -34,10 +34,10 @@ def import_home(
     # A dry run may find no data folder, and makes none.
     private = destination.home if destination.home.is_dir() else Path(tempfile.gettempdir())
     with closing(State(source, private)) as state:
-        naming = Naming(source, state, destination, report, include_erased)
-        _import_profiles(source, destination, report, naming)
-        chats = Chats(source, state, report)
-        history = HistoryImport(source, destination, report, naming)
+        naming = Naming(source, state, destination, include_erased)
+        _import_profiles(source, destination, naming)
+        chats = Chats(source, state)
+        history = HistoryImport(source, destination, naming)
         total, done = chats.count(), count(1)
         for chat in chats.read(lambda: progress(next(done), total)):
             history.add(chat)
@@ -50,20 +50,17 @@ def import_home(
     return report
 
 
-def _import_profiles(
-    source: Source, destination: Destination, report: Report, naming: Naming
-) -> None:
+def _import_profiles(source: Source, destination: Destination, naming: Naming) -> None:
     for original in source.profiles:
         if name := naming.of(original):
-            SettingsImport(source, destination, report, original, name).run()
-            import_skills(source, destination, report, original, name)
-            import_jobs(source, destination, report, original, name)
-    import_projects(source, destination, report, naming)
+            SettingsImport(source, destination, original, name).run()
+            import_skills(source, destination, original, name)
+            import_jobs(source, destination, original, name)
+    import_projects(source, destination, naming)
     _report_password(source)
     active = (source.read_text(source.root / "active_profile") or "").strip()
-    report.active_profile = (
-        naming.of(active if active in source.profiles else "default") or "default"
-    )
+    known = active if active in source.profiles else "default"
+    source.report.active_profile = naming.of(known) or "default"
 
 
 def _report_password(source: Source) -> None:

@@ -1,13 +1,14 @@
 """Projects and cron jobs."""
 
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 from hatstand.errors import Invalid
 from hatstand.hermes.destination import Destination
 from hatstand.hermes.naming import Naming
-from hatstand.hermes.report import Report
-from hatstand.hermes.source import Json, Source, identifier, moment, number, text
-from hatstand.profiles.settings.loading import build_profile, read_files
+from hatstand.hermes.source import Source, identifier, moment, number, text
+from hatstand.loose_json import Json, mapping
 from hatstand.schedules import store as jobs
 from hatstand.schedules.timing import Timing
 from hatstand.sessions import projects
@@ -16,15 +17,9 @@ from hatstand.storage.database import new_id
 APPRISE_NAMES = {"telegram": "tgram", "email": "mailto", "mattermost": "mmost", "webhook": "json"}
 
 
-def import_projects(
-    source: Source, destination: Destination, report: Report, naming: Naming
-) -> None:
+def import_projects(source: Source, destination: Destination, naming: Naming) -> None:
     for path in (folder / "projects.json" for folder in source.web_folders):
-        for place, entry in enumerate(source.read_list(path, "projects"), 1):
-            project_id = identifier(entry.get("project_id")) if isinstance(entry, dict) else None
-            if project_id is None:
-                source.skip(path, f"entry {place} has no usable id")
-                continue
+        for project_id, entry in _entries(source, path, "projects", "project_id"):
             original = text(entry.get("profile")).strip()
             owner = naming.of(original) if original else None
             known = destination.recall("project", project_id)
@@ -42,35 +37,26 @@ def import_projects(
                 with destination.db.write() as tx:
                     projects.insert(tx, project)
             destination.remember("project", project_id, owner)
-            report.count(owner, "projects")
+            source.report.count(owner, "projects")
 
 
-def import_jobs(
-    source: Source, destination: Destination, report: Report, original: str, name: str
-) -> None:
+def import_jobs(source: Source, destination: Destination, original: str, name: str) -> None:
     path = source.profiles[original] / "cron" / "jobs.json"
-    for place, entry in enumerate(source.read_list(path, "jobs"), 1):
-        job_id = identifier(entry.get("id")) if isinstance(entry, dict) else None
-        if job_id is None:
-            source.skip(path, f"entry {place} has no usable id")
-            continue
+    for job_id, entry in _entries(source, path, "jobs", "id"):
         item = f"job {job_id} of {name}"
         if destination.recall("job", job_id, name):
             continue
         try:
             job = _job(entry, job_id, name)
         except Invalid as error:
-            report.skip(item, error.message)
+            source.report.skip(item, error.message)
             continue
         if entry.get("script"):
-            report.note(item, "its script is not run here; only its prompt is sent")
-        folder = destination.folder(name)
-        here = [
-            url.partition("://")[0] for url in build_profile(folder, read_files(folder), {}).notify
-        ]
+            source.report.note(item, "its script is not run here; only its prompt is sent")
+        here = [url.partition("://")[0] for url in destination.profile(name).notify]
         for service in job.channels or ():
             if service not in here and f"{service}s" not in here:
-                report.note(
+                source.report.note(
                     item, f"its answers go to {service}:// once the profile has such a channel"
                 )
         if destination.db is None:
@@ -81,11 +67,15 @@ def import_jobs(
                     job.id = new_id()
                 jobs.save(tx, job)
                 destination.remember("job", job_id, name)
-        report.count(name, "schedules")
+        source.report.count(name, "schedules")
 
 
-def _mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
+def _entries(source: Source, path: Path, key: str, id_key: str) -> Iterator[tuple[str, Json]]:
+    for place, entry in enumerate(source.read_list(path, key), 1):
+        if entry_id := identifier(mapping(entry).get(id_key)):
+            yield entry_id, entry
+        else:
+            source.skip(path, f"entry {place} has no usable id")
 
 
 def _count(written: object) -> int:
@@ -103,7 +93,7 @@ def _channels(deliver: object) -> list[str] | None:
 
 
 def _job(entry: Json, job_id: str, profile: str) -> jobs.Job:
-    schedule, repeat = _mapping(entry.get("schedule")), _mapping(entry.get("repeat"))
+    schedule, repeat = mapping(entry, "schedule"), mapping(entry, "repeat")
     minutes = number(schedule.get("minutes"))
     timing = Timing.parse(
         schedule.get("kind"), schedule.get("expr"), minutes, schedule.get("run_at")

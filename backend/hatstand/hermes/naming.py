@@ -7,12 +7,11 @@ from itertools import chain
 
 from hatstand.hermes.destination import Destination, remembered_keys
 from hatstand.hermes.erased import session_key, was_erased
-from hatstand.hermes.report import Report
 from hatstand.hermes.source import Source
 from hatstand.hermes.state import State
 from hatstand.profiles import registry
 from hatstand.profiles.profile import DEFAULT, Profile
-from hatstand.profiles.settings.loading import CONFIG, ENV, build_profile, read_files
+from hatstand.profiles.settings.loading import CONFIG, ENV
 from hatstand.storage.files import write_atomically
 
 # Tells the imported profile from a later one that only has its name.
@@ -23,15 +22,10 @@ MARKER_TEXT = "While this file is here, importing the same Hermes home adds to t
 
 class Naming:
     def __init__(
-        self,
-        source: Source,
-        state: State,
-        destination: Destination,
-        report: Report,
-        include_erased: bool,
+        self, source: Source, state: State, destination: Destination, include_erased: bool
     ) -> None:
         self._state, self._include_erased = state, include_erased
-        self._source, self._destination, self._report = source, destination, report
+        self._source, self._destination, self._report = source, destination, source.report
         self._names: dict[str, str | None] = {}
         self._profiles: dict[str, Profile] = {}
 
@@ -44,10 +38,7 @@ class Naming:
     def profile(self, name: str) -> Profile:
         """Read once, so call it only after the profile's files have been copied."""
         if name not in self._profiles:
-            folder = self._destination.folder(name)
-            self._profiles[name] = build_profile(
-                folder, read_files(folder), self._destination.shell
-            )
+            self._profiles[name] = self._destination.profile(name)
         return self._profiles[name]
 
     def _settle(self, original: str) -> str | None:

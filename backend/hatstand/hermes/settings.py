@@ -10,7 +10,6 @@ from dotenv.parser import parse_stream
 from hatstand.errors import Conflict, HatstandError, Invalid, TooLarge
 from hatstand.hermes.destination import Destination
 from hatstand.hermes.erased import digest
-from hatstand.hermes.report import Report
 from hatstand.hermes.source import Source, text
 from hatstand.profiles.endpoints.models import resolve_endpoint
 from hatstand.profiles.endpoints.providers import origin
@@ -28,10 +27,8 @@ LOGIN_VARIABLE = re.compile(r"HERMES_\w*PASSWORD|OAUTH_\w*TOKEN")
 class SettingsImport:
     """Each piece is written before it is remembered, and never over an edit made here."""
 
-    def __init__(
-        self, source: Source, destination: Destination, report: Report, original: str, name: str
-    ) -> None:
-        self._source, self._destination, self._report = source, destination, report
+    def __init__(self, source: Source, destination: Destination, original: str, name: str) -> None:
+        self._source, self._destination, self._report = source, destination, source.report
         self._from, self._to = source.profiles[original], destination.folder(name)
         self._name, self._may_update_keys = name, False
 
@@ -153,7 +150,7 @@ class SettingsImport:
     def _workspaces(self) -> None:
         at_root = self._from == self._source.root
         folders = self._source.web_folders if at_root else [self._from / "webui_state"]
-        profile = build_profile(self._to, read_files(self._to), self._destination.shell)
+        profile = self._destination.profile(self._name)
         saved = workspaces.list_workspaces(profile)
         for folder in folders:
             listed = self._source.read_list(folder / "workspaces.json", "workspaces")

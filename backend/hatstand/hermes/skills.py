@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hatstand.hermes.destination import Destination
-from hatstand.hermes.report import Report
 from hatstand.hermes.source import Source, text
-from hatstand.profiles.knowledge.skills import COLLECTIONS
+from hatstand.profiles.knowledge.skills import may_hold_skills
 
 DEEPEST = 6
 
 
-def import_skills(
-    source: Source, destination: Destination, report: Report, original: str, name: str
-) -> None:
+def import_skills(source: Source, destination: Destination, original: str, name: str) -> None:
     origin, target = source.profiles[original] / "skills", destination.folder(name) / "skills"
     present = {file.parent.name for file in target.glob("**/SKILL.md")} - {".arriving"}
     offered = set()
@@ -32,15 +29,14 @@ def import_skills(
                 except OSError as error:
                     source.skip(folder, f"it cannot be copied ({error.strerror})")
                     continue
-                report.count(name, "skills")
+                source.report.count(name, "skills")
             destination.remember("skill", key, name)
         offered.add(folder.name)
 
 
 def _skill_folders(source: Source, folder: Path, depth: int) -> Iterator[Path]:
     for child in sorted(source.entries(folder)):
-        is_shown = not child.name.startswith(".") or child.name in COLLECTIONS
-        if is_shown and os.path.isdir(child):  # noqa: PTH112 - never raises.
+        if may_hold_skills(child.name) and os.path.isdir(child):  # noqa: PTH112 - never raises.
             if os.path.lexists(child / "SKILL.md"):
                 yield child
             elif depth:

@@ -13,8 +13,6 @@ from hatstand.errors import Invalid
 from hatstand.hermes.report import Report
 from hatstand.sessions.records import SAFE_ID
 
-Json = dict[str, Any]
-
 WEB_FOLDERS = ("webui", "webui-mvp")  # The first wins.
 SIGNS = ("config.yaml", ".env", "state.db", "SOUL.md", "profiles", *WEB_FOLDERS)
 YEAR_2100 = 4_102_444_800
@@ -74,7 +72,7 @@ class Source:
     """Its readers report a file that they cannot use, and return None for it."""
 
     def __init__(self, root: Path, report: Report) -> None:
-        self.root, self._report = root, report
+        self.root, self.report = root, report
         self.web_folders = [root / name for name in WEB_FOLDERS]
         named = sorted(
             path
@@ -93,7 +91,7 @@ class Source:
     def skip(self, path: Path, reason: str | OSError) -> None:
         if isinstance(reason, OSError):
             reason = f"it cannot be read ({reason.strerror or 'not a plain file'})"
-        self._report.skip(self.label(path), reason)
+        self.report.skip(self.label(path), reason)
 
     def entries(self, folder: Path) -> Iterator[Path]:
         try:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from hatstand.hermes.source import Json, Source
+from hatstand.hermes.source import Source
+from hatstand.loose_json import Json
 from hatstand.storage.scratch import scratch_folder
 
 SESSION_COLUMNS = ("id", "title", "model", "cwd", "started_at", "archived")

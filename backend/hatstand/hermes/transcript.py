@@ -9,7 +9,8 @@ from typing import Any
 
 import orjson
 
-from hatstand.hermes.source import Json, moment, text
+from hatstand.hermes.source import moment, text
+from hatstand.loose_json import Json, mapping
 from hatstand.sessions.parts import Part, ToolCallPart, ToolResultPart
 from hatstand.sessions.records import Message
 
@@ -39,7 +40,7 @@ def prompts(entries: list[Any]) -> list[tuple[int, str]]:
     return [
         (at, " ".join(ATTACHED_LINE.sub("", _user_text(entry)).split()))
         for at, entry in enumerate(entries)
-        if isinstance(entry, dict) and entry.get("role") == "user"
+        if mapping(entry).get("role") == "user"
     ]
 
 
@@ -58,7 +59,7 @@ def convert(
 ) -> Transcript:
     transcript, clock = Transcript(), started_at
     for number, entry in enumerate(entries, 1):
-        role = entry.get("role") if isinstance(entry, dict) else None
+        role = mapping(entry).get("role")
         if not isinstance(role, str):
             transcript.unreadable.append(number)
             continue

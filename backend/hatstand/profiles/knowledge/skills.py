@@ -106,8 +106,9 @@ def create_skill(profile: Profile, name: str, description: str, instructions: st
     folder = profile.folder / "skills" / name
     with _editing:
         if any(folder.glob("*")) or any(skill.name == name for skill in list_skills(profile)):
-            taken = f"{profile.name} already has a skill or a category named {name}."
-            raise Conflict(taken, fields={"name": [taken]})
+            raise Conflict(
+                f"{profile.name} already has a skill or a category named {name}.", "name"
+            )
         write_atomically(folder / FILE, f"---\n{front}---\n\n{instructions.strip()}\n")
 
 
@@ -160,13 +161,17 @@ def _folders(
         elif (inode := folder.stat().st_ino) not in seen and skill_id.count("/") < MAX_DEPTH:
             seen.add(inode)
             names = os.listdir(folder)  # noqa: PTH208 - far quicker.
-            for name in (each for each in names if _is_shown(each) or each in COLLECTIONS):
+            for name in filter(may_hold_skills, names):
                 child_id = f"{skill_id}/{name}".lstrip("/")
                 is_wanted = towards is None or f"{towards}/".startswith(f"{child_id}/")
                 if is_wanted and (child := folder / name).is_dir():
                     yield from _folders(child, child_id, seen, towards)
     except OSError:
         return
+
+
+def may_hold_skills(folder_name: str) -> bool:
+    return _is_shown(folder_name) or folder_name in COLLECTIONS
 
 
 def _is_shown(name: str) -> bool:

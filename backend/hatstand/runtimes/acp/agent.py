@@ -8,6 +8,7 @@ from typing import Any
 from acp import RequestError
 
 from hatstand.gateway.metering import Tokens
+from hatstand.loose_json import Json, mapping, text
 from hatstand.runtimes.acp import mcp_servers
 from hatstand.runtimes.acp.confinement import Starter
 from hatstand.runtimes.acp.controls import MODE, MODEL, Controls
@@ -18,7 +19,6 @@ from hatstand.runtimes.acp.metering import Meter
 from hatstand.runtimes.acp.oversight import Oversight, outside_a_turn
 from hatstand.runtimes.acp.prompts import text_block
 from hatstand.runtimes.acp.relay import CANCELLED, Relay
-from hatstand.runtimes.acp.shapes import Json, mapping, text
 from hatstand.runtimes.acp.tool_server import ToolServer, served_tools
 from hatstand.runtimes.protocol import RunFailed
 from hatstand.runtimes.tools.tool import Result

@@ -7,8 +7,8 @@ The protocol has two generations of this: `models` and `modes` with a method eac
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from hatstand.loose_json import Json, mapping, mappings, text
 from hatstand.runtimes.acp.presets import Preset
-from hatstand.runtimes.acp.shapes import Json, mapping, mappings, text
 
 MODEL, MODE, EFFORT = "model", "mode", "thought_level"
 

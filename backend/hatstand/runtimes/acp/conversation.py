@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from hatstand.loose_json import Json, text
 from hatstand.profiles.knowledge import memory
 from hatstand.profiles.profile import Budget
 from hatstand.runtimes import libraries
@@ -18,7 +19,6 @@ from hatstand.runtimes.acp.limits import Limits
 from hatstand.runtimes.acp.oversight import PRICES, Oversight
 from hatstand.runtimes.acp.pool import Seat
 from hatstand.runtimes.acp.relay import Relay
-from hatstand.runtimes.acp.shapes import Json, text
 from hatstand.runtimes.acp.tool_server import ToolServer, served_tools
 from hatstand.runtimes.protocol import RunFailed
 from hatstand.runtimes.tools.toolbox import Toolbox

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from hatstand.errors import HatstandError, NotReady
+from hatstand.errors import HatstandError
 from hatstand.events.bus import EventBus
 from hatstand.gateway.service import Gateway
+from hatstand.loose_json import mapping, text
 from hatstand.profiles.folders.workspaces import usable_workspace
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.acp import knowledge
@@ -19,7 +20,6 @@ from hatstand.runtimes.acp.launch import plan_launch
 from hatstand.runtimes.acp.limits import Limits
 from hatstand.runtimes.acp.link import SignInNeeded
 from hatstand.runtimes.acp.pool import Pool, Seat
-from hatstand.runtimes.acp.shapes import mapping, text
 from hatstand.runtimes.acp.tool_server import ToolServer
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import Host, RunFailed, StartFailed, Turn
@@ -81,7 +81,8 @@ class Driver:
         except (RunFailed, HatstandError) as error:
             if isinstance(error, SignInNeeded):
                 self._learn(turn.profile, needs_sign_in=True)
-            raise StartFailed(str(error), field=_field_of(error)) from error
+            field = error.error_field if isinstance(error, RunFailed) else error.field
+            raise StartFailed(str(error), field=field) from error
         finally:
             if seat.agent and seat.agent.session_id:
                 self._learn_from(seat.agent)
@@ -107,9 +108,3 @@ class Driver:
             self._bus.publish("profiles", {}, profile=None)
         if after.models != before.models:
             self._bus.publish("models", {}, profile=profile.name)
-
-
-def _field_of(error: Exception) -> str | None:
-    if isinstance(error, RunFailed):
-        return error.error_field
-    return error.field if isinstance(error, NotReady) else None

@@ -12,9 +12,9 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection, MethodHandler
 
 from hatstand.gateway.doors import Door
+from hatstand.loose_json import Json, mapping, text
 from hatstand.runtimes.acp.launch import Launch
 from hatstand.runtimes.acp.limits import START, Patience
-from hatstand.runtimes.acp.shapes import Json, mapping, text
 from hatstand.runtimes.protocol import RunFailed
 from hatstand.sandbox import explaining
 from hatstand.sandbox.programs import LONGEST_LINE, Program

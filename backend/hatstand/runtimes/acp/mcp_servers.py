@@ -8,9 +8,9 @@ import sys
 from collections.abc import Container, Mapping
 from pathlib import Path
 
+from hatstand.loose_json import Json
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.acp.launch import Launch
-from hatstand.runtimes.acp.shapes import Json
 from hatstand.runtimes.acp.tool_server import SERVER_NAME
 from hatstand.runtimes.mcp.servers import is_on
 from hatstand.sandbox.bubblewrap import PYTHON

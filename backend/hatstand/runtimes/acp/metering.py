@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-from hatstand.runtimes.acp.shapes import Json, amount, mapping
+from hatstand.loose_json import Json, amount, mapping
 from hatstand.runtimes.protocol import Usage
 
 Tokens = tuple[int, ...]  # Input, output, and the cached part of the input.

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from hatstand.errors import Invalid
+from hatstand.loose_json import Json
 from hatstand.runtimes import documents
 from hatstand.runtimes.acp.launch import Launch, translate
-from hatstand.runtimes.acp.shapes import Json
 from hatstand.sandbox.plans import STORED_ATTACHMENTS
 from hatstand.sessions.parts import FilePart, Part
 from hatstand.sessions.records import Message

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from hatstand.gateway.doors import Door, Watch
+from hatstand.loose_json import Json, amount, mapping, mappings, text
 from hatstand.runtimes.acp.launch import Launch, digest
 from hatstand.runtimes.acp.oversight import Oversight
-from hatstand.runtimes.acp.shapes import Json, amount, mapping, mappings, text
 from hatstand.runtimes.acp.tool_calls import ToolCall, content_text
 from hatstand.runtimes.acp.tool_server import served_tools
 from hatstand.runtimes.protocol import ApprovalRequest, RunFailed, Verdict

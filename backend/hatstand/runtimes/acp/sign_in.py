@@ -11,6 +11,7 @@ from acp import RequestError
 
 from hatstand.errors import Conflict
 from hatstand.gateway.doors import Door
+from hatstand.loose_json import Json, mapping, mappings, text
 from hatstand.profiles.folders.workspaces import usable_workspace
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.acp import knowledge
@@ -20,7 +21,6 @@ from hatstand.runtimes.acp.launch import Launch, plan_launch
 from hatstand.runtimes.acp.limits import read_limits
 from hatstand.runtimes.acp.link import Link
 from hatstand.runtimes.acp.oversight import outside_a_turn
-from hatstand.runtimes.acp.shapes import Json, mapping, mappings, text
 from hatstand.runtimes.acp.sign_in_terminal import Terminal
 from hatstand.runtimes.protocol import RunFailed
 from hatstand.sandbox.plans import AgentPlan

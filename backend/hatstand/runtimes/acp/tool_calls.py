@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import orjson
 
-from hatstand.runtimes.acp.shapes import Json, mapping, mappings, text
+from hatstand.loose_json import Json, mapping, mappings, text
 from hatstand.workspace.diffs import unified
 
 

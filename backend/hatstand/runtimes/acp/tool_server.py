@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from importlib.metadata import version
 from socketserver import ThreadingTCPServer
 
-from hatstand.runtimes.acp.shapes import Json, mapping
+from hatstand.loose_json import Json, mapping
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.tools.tool import File, Result, Tool
 from hatstand.runtimes.tools.toolbox import Toolbox

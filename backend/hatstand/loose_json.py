@@ -1,4 +1,4 @@
-"""Reading an agent's JSON, in which anything may be missing or of another type."""
+"""Reading another program's JSON, in which anything may be missing or of another type."""
 
 from typing import Any
 
