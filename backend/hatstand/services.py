@@ -1,6 +1,7 @@
 """Builds the layers and connects them. The only place that knows them all."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from hatstand.access.service import Access
@@ -85,7 +86,8 @@ class Services:
         runs.add_hooks(notifier := Notifier(profiles, self.access, self.courier))
         inbox.on_added = notifier.item_added
         # Its hooks come last, so that only the agent's own work lies between them.
-        self.checkpoints = Checkpoints(db, bus, loop, territory, runs)
+        self.checkpoints = Checkpoints(db, bus, loop, territory, launcher, runs)
+        self.board.folders.on_worktree = partial(self.checkpoints.prepare, is_fresh=True)
         run_data = RunData(loop, runtimes, runs)
         board_data = BoardData(self.board, run_data)
         # The board comes before runs, since it finds a profile's tasks by their sessions.

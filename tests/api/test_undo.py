@@ -16,6 +16,7 @@ from tests.support.undo import changed, checkpoints, filler, run, tree, undo
 from tests.support.waiting import until
 
 AUTO = {"tool_approval": "auto"}
+SILENCE = 0.7  # Seconds. Hatstand asks ten times a second whether the agent has written.
 POEM = "".join(f"line {number}\n" for number in range(20))
 
 
@@ -177,13 +178,79 @@ def test_undo_asks_if_the_person_used_the_terminal_during_a_command(agent, sessi
     assert tree(agent.workspace).keys() == {"mine"}
 
 
-def test_a_turn_that_deletes_ignored_files_says_that_they_have_no_copy(agent, session):
-    write_tree(agent.workspace, {".gitignore": "data/\n*.log\n", "data/x": "x", "a.log": "a"})
+def meanwhile(client, session, before, person, after):
+    """A turn in which the person acts while a command, or an external agent, waits in silence."""
+    os.mkfifo(pipe := client.workspace / "pipe")
+    command = f"{before}; cat pipe; {after}"
+    is_external = hasattr(client, "agent")
+    said = steps(["shell", command]) if is_external else call("shell", command=command)
+    started = client.send(session, said)
+    with pipe.open("w"):
+        time.sleep(SILENCE)
+        person()
+        time.sleep(SILENCE)
+    pipe.unlink()
+    return client.finished(started)["message_id"]
+
+
+@pytest.mark.parametrize("is_external", [False, True], ids=["command", "external agent"])
+def test_undo_asks_about_what_another_program_saved_while_the_agent_wrote_nothing(
+    agent,
+    scripted,  # noqa: F811
+    is_external,
+):
+    profile = scripted() if is_external else agent
+    session, folder = profile.new_session(), write_tree(profile.workspace, {"both": POEM})
+    saved = {"mine": "mine", "both": f"mine\n{POEM}"}
+    message = meanwhile(
+        profile, session, "echo 1 > a", lambda: write_tree(folder, saved), "echo 2 | tee b >> both"
+    )
+    assert refused(profile, session, message_id=message)[1]["fields"].keys() == {"mine", "both"}
+    undo(profile, session, message_id=message, choices=dict.fromkeys(saved, "keep"))
+    assert tree(folder).keys() == {"mine", "both"}
+
+
+def test_undo_asks_about_what_changed_between_an_external_agents_tool_calls(scripted):  # noqa: F811
+    profile = scripted()
+    session, folder = profile.new_session(), write_tree(profile.workspace, {"old": "old"})
+    talking = "until test ! -e old; do echo > /dev/null; sleep 0.02; done"
+    started = profile.send(session, steps(["run", "echo 1 > a; mkdir d"], ["shell", talking]))
+    until((folder / "d").exists)
+    time.sleep(2 * SILENCE)
+    (folder / "old").rename(folder / "d/mine")
+    message = profile.finished(started)["message_id"]
+    assert refused(profile, session, message_id=message)[1]["fields"].keys() == {"old", "d/mine"}
+
+
+def test_a_preview_changes_nothing_and_tells_which_files_may_be_the_persons(agent, session):
+    calls = [call("shell", command="echo 1 > a"), call("write_file", path="b", content="b")]
+    message = agent.ask(session, " ".join(calls))["message"]["id"]
+    shown = undo(agent, session, message_id=message, preview=True)
+    assert (shown["files"], shown["unsure"], len(tree(agent.workspace))) == (["a", "b"], ["a"], 2)
+    path = f"/sessions/{session['id']}/checkpoints/{checkpoints(agent, session)[0]['id']}"
+    assert [each["unsure"] for each in agent.get(path)["files"]] == [True, False]
+    assert undo(agent, session, message_id=message, choices={"a": "keep"})["files"] == ["b"]
+    assert undo(agent, session, message_id=message)["unsure"] == ["a"]
+
+
+def test_a_turn_that_changes_or_deletes_ignored_files_says_that_they_have_no_copy(agent, session):
+    files = {"data/deep/x": "x", "a.log": "a", "b.log": "b", "cache/CACHEDIR.TAG": ""}
+    write_tree(agent.workspace, {".gitignore": "data/\ncache/\n*.log\n", **files})
+
+    def problem(*commands):
+        run(agent, session, *commands, "date +%N > tracked")
+        return checkpoints(agent, session)[-1]["problem"]
+
+    assert problem("touch new.log cache/more; cat a.log data/deep/x") is None
+    assert problem("echo >> a.log").startswith("a.log changed during this turn.")
+    assert problem("echo >> data/deep/x").startswith("data changed during this turn.")
+    both = f"{call('shell', command='true')} {call('write_file', path='b.log', content='agent')}"
+    message = agent.ask(session, both)["message"]["id"]
+    done = undo(agent, session, message_id=message)
+    assert (done["files"], done["problems"]) == (["b.log"], [])
     message = run(agent, session, "rm -r data")
-    assert checkpoints(agent, session)[0]["problem"].startswith("data went in this turn.")
+    assert checkpoints(agent, session)[-1]["problem"].startswith("data went in this turn.")
     assert refused(agent, session, message_id=message)[0] == 409
-    run(agent, session, "touch b")
-    assert checkpoints(agent, session)[1]["problem"] is None
 
 
 def test_a_subagents_changes_are_its_parents(agent, session):
@@ -293,6 +360,25 @@ def test_a_turn_says_what_was_too_large_to_keep(agent, session):
     assert status == 409 and "5,000 files" in error["message"]
 
 
+def test_a_command_that_changes_too_many_bytes_has_no_checkpoint_and_the_next_has(agent, session):
+    run(agent, session, "truncate -s 10M {1..26}")
+    assert "256 MiB" in checkpoints(agent, session)[0]["problem"]
+    for file in agent.workspace.iterdir():
+        file.unlink()
+    run(agent, session, "echo a > a")
+    assert changed(agent, session) == {"a": "added"}
+
+
+def test_a_turn_among_too_many_files_runs_and_says_that_it_has_no_checkpoint(agent, session):
+    folder = os.open(write_tree(agent.workspace, {"0": "", "1": ""}), os.O_RDONLY)
+    for number in range(2, 100_001):  # Links are far quicker to make than files.
+        os.link(str(number % 2), str(number), src_dir_fd=folder, dst_dir_fd=folder)
+    os.close(folder)
+    run(agent, session, "find . -type f -delete; touch ran")
+    assert tree(agent.workspace).keys() == {"ran"}
+    assert "100,000 files" in checkpoints(agent, session)[0]["problem"]
+
+
 def test_a_turn_in_too_large_a_folder_runs_and_says_that_it_has_no_checkpoint(agent, session):
     for number in range(103):
         sparse(agent.workspace / str(number), 10 * 2**20)
@@ -343,6 +429,8 @@ def test_random_edits_by_agent_and_person_lose_nothing_of_the_persons(agent, ses
     chance, names = random.Random(seed), ["a", "b", "c", "d/e", "d/f", "g/h/i"]
     folder = write_tree(agent.workspace, dict.fromkeys(chance.sample(names, 4), POEM))
     write_tree(folder, filler() if seed % 2 else {})
+    if seed % 4 == 3:
+        make_repository(folder, {})
     start, messages, persons = tree(folder), [], set()
 
     def edit(who):
@@ -368,6 +456,11 @@ def test_random_edits_by_agent_and_person_lose_nothing_of_the_persons(agent, ses
         for name, command in (edit("person") for _ in range(chance.randint(0, 2))):
             subprocess.run(command, shell=True, cwd=folder, check=True)
             persons.add(name)
+    if seed < 4:  # Also while a command runs. Only a save can be told from the agent's changes.
+        name, before, after = chance.choice(names), edit("agent")[1], edit("agent")[1]
+        saved = {name: f"person-{seed}\n{POEM}"}
+        meanwhile(agent, session, before, lambda: write_tree(folder, saved), after)
+        persons.add(name)
     end, written = tree(folder), lines("person")
 
     path = f"/sessions/{session['id']}/undo"

@@ -42,9 +42,14 @@ def test_a_turn_is_shown_undone_and_put_back_and_editing_a_message_offers_it(tab
     tab.click_on(".message-editor input[type=checkbox]")
     tab.screenshot("undo-editing")
     tab.click("Send again")
+    tab.see("Undo the changes to 2 files?")
+    tab.click_on(".turn-review input")
+    tab.screenshot("undo-review")
+    tab.check_accessibility()
+    tab.click("Undo", "dialog button")
     tab.click("Go on")
     tab.see("echo: Never mind")
-    assert "max(" in source.read_text() and not (folder / "notes.md").exists()
+    assert "max(" in source.read_text() and (folder / "notes.md").exists()
 
 
 def test_a_file_is_edited_kept_as_a_draft_and_not_saved_over_a_change(tab, work):

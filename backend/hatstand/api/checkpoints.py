@@ -27,6 +27,7 @@ class UndoSchema(Schema):
     checkpoint_ids = fields.List(text(64, 1), validate=validate.Length(1, 100))
     paths = fields.List(text(4096, 1), validate=validate.Length(1, 1000))
     redo = fields.Boolean()
+    preview = fields.Boolean()
     choices = fields.Dict(
         text(4096, 1), fields.String(validate=validate.OneOf(get_args(Choice))), load_default=dict
     )
@@ -71,6 +72,7 @@ def undo(body: dict[str, Any], session_id: str) -> Undone:
 
     `paths` narrows it to some files, and `redo` puts back what was undone. If a file has changed
     again since, the answer is 409 `both_changed` until `choices` has one of those in `fields`.
+    `preview` changes nothing, and answers with the files that would be taken back.
     """
     choices = body.pop("choices")
     return services().checkpoints.undo(session_id, Request(**body), choices)

@@ -24,7 +24,7 @@ from hatstand.storage.files import remove
 from hatstand.storage.profile_rows import id_of
 
 SWEEP_SECONDS = 60
-SHARED = "shared"  # A file in a checkpoint that may also hold the person's changes.
+WATCHED_SECONDS, MOST_WATCHED = 600, 16  # Of folders in which no agent is at work.
 TOO_OLD = f"Checkpoints are kept for {limits.KEPT_DAYS} days, and this one is older."
 NO_ROOM = f"It made room for newer ones. A profile keeps {limits.PROFILE_BYTES >> 30} GiB of them."
 MISSING = "Its files are no longer in the data folder. Backups leave checkpoints out."
@@ -52,8 +52,10 @@ class Folders(ProfileHooks):
     def erase(self, claim: Claim) -> None:
         own = self._top / claim.entry.id
         for place in [each for each in list(self._mirrors) if each.parent == own]:
-            with self._mirrors[place].lock:  # A turn that has ended may have left a look running.
-                del self._mirrors[place]
+            with (mirror := self._mirrors.pop(place)).lock:  # A look may still be running.
+                mirror.refused_until = float("inf")
+                mirror.watcher.close()
+                mirror.remove()
         remove(own)
 
     async def sweep_for_ever(self) -> None:
@@ -63,6 +65,7 @@ class Folders(ProfileHooks):
             await asyncio.sleep(SWEEP_SECONDS)
 
     def sweep(self) -> None:
+        self._stop_watching()
         found = list(self._top.glob("*/*/*"))
         with self._db.snapshot() as db:
             in_use = {each.id for each in store.in_state(db, "open")}
@@ -78,6 +81,14 @@ class Folders(ProfileHooks):
                 folder.name not in wanted and folder.exists() and self._remove_mirror(folder.parent)
             ):
                 remove(folder)
+
+    def _stop_watching(self) -> None:
+        watched = [each for each in [*self._mirrors.values()] if each.watcher.folders]
+        for place, mirror in enumerate(sorted(watched, key=lambda each: -each.used_at)):
+            with mirror.lock:
+                is_idle = mirror.used_at < time.monotonic() - WATCHED_SECONDS
+                if (is_idle or place >= MOST_WATCHED) and not mirror.writers:
+                    mirror.watcher.close()
 
     def _expire(self, oldest_first: list[Checkpoint]) -> None:
         sizes, totals = dict[str, int](), Counter[str]()

@@ -7,6 +7,7 @@ MIB, DAY = 2**20, 86_400
 FILE_BYTES = 10 * MIB
 FOLDER_FILES, FOLDER_BYTES = 100_000, 1024 * MIB
 CHANGED_FILES, CHANGED_BYTES = 5000, 256 * MIB  # By one tool call.
+IGNORED_FILES = 1000  # So many are checked for a change, though none is kept.
 PROFILE_BYTES = 2048 * MIB
 KEPT_DAYS = 30
 MIRROR_DAYS = 7

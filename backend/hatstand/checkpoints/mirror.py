@@ -1,26 +1,27 @@
 """A copy of one folder as it was last seen, which tells what has changed since.
 
 The bulk lies in a private git repository. The few files that differ from that are copied beside
-it, so a look costs one `git status` and never rewrites a large index.
+it, so a look never rewrites a large index. It reads only the files that the kernel says were
+touched, and has `git status` walk the folder when the kernel cannot tell.
 """
 
 import os
-import stat
 import subprocess
 import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-
-import orjson
+from dataclasses import dataclass
+from pathlib import Path
 
 from hatstand.checkpoints import limits, versions
-from hatstand.checkpoints.private_git import PrivateGit
+from hatstand.checkpoints.authorship import Authorship
+from hatstand.checkpoints.borrowed_git import BORROWED, BorrowedGit, lender_of
+from hatstand.checkpoints.private_git import PrivateGit, Status
 from hatstand.checkpoints.versions import Edit, Version
-from hatstand.errors import Conflict
-from hatstand.storage.files import Stamp, is_settled, write_atomically
+from hatstand.checkpoints.watcher import Watcher
+from hatstand.errors import Conflict, HatstandError, StorageFailed
+from hatstand.storage.files import Stamp, is_settled, remove, write_atomically
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.git import GitFailed
 
@@ -28,6 +29,14 @@ MIRROR = "mirror"
 ROOT = "root"  # A file in it that names the folder.
 MOST_LOOSE = 100
 RETRY_SECONDS = 3600  # For a folder that was too large.
+# The kernel says nothing of a write through a hard link elsewhere, so a turn walks the folder
+# once if the last walk is older than this.
+TRUSTED_SECONDS = 60
+# Git reads a file again at each look if it was copied in the second in which it was written.
+COPY_AFTER_SECONDS = 1
+FAILURES = (HatstandError, OSError, subprocess.TimeoutExpired)
+
+_one_copy_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,70 +52,83 @@ class Mirror:
     def __init__(self, place: Path, root: Path) -> None:
         self.lock = threading.Lock()
         self.place, self.root = place, root
-        self.writers: set[str] = set()  # The checkpoints that a change found now belongs to.
-        self.looked_at = (
-            0.0  # By the monotonic clock; 0 once the last look is known to be outdated.
-        )
-        self.lost: list[str] = []  # What was ignored, and was gone at the last look.
-        self.cost = 0.0  # The seconds that listing the folder took.
-        self._git = PrivateGit(place / MIRROR, root)
-        self._blobs = self._git.folder / "loose"
-        self._permissions_file = self._git.folder / "permissions.json"
-        self._refused_until = 0.0
+        # The checkpoints that a change found now belongs to, by id.
+        self.writers: dict[str, Authorship] = {}
+        self.watcher = Watcher(root)
+        self.used_at = 0.0  # By the monotonic clock.
+        self.refused_until = 0.0
+        self._own = PrivateGit(place / MIRROR, root)
+        self._blobs = self._own.folder / "loose"
+        self._copying = threading.Lock()
         self._forget()
 
-    def look(self, boundary: Boundary) -> list[Edit]:
-        """Bring the copy up to date. What changed is returned only if there are `writers`."""
-        began, self.looked_at = time.monotonic(), 0
-        if began < self._refused_until:
+    @property
+    def exists(self) -> bool:
+        return self._own.folder.is_dir()
+
+    def look(
+        self, boundary: Boundary, *, begins_turn: bool = False, is_fresh: bool = False
+    ) -> list[Edit]:
+        """Bring the copy up to date. What changed is returned only if there are `writers`.
+
+        `is_fresh` is for a worktree that has just been made, and in which nothing runs yet.
+        """
+        self.used_at = time.monotonic()
+        if self.used_at < self.refused_until:
             raise limits.FolderTooLarge
         if boundary.root != self.root:
             raise Conflict(f"{self.root} has become a link.")
+        if is_fresh:
+            self.remove()
+        self._must_walk |= begins_turn and self.used_at > self._trusted_until
         try:
-            edits = self._look(boundary)
+            return self._look(boundary, is_fresh)
         except limits.FolderTooLarge:
-            self._refused_until = began + RETRY_SECONDS
+            self.refused_until = self.used_at + RETRY_SECONDS
             self.remove()
             raise
-        except (GitFailed, OSError, subprocess.TimeoutExpired):
+        except (GitFailed, StorageFailed, OSError, subprocess.TimeoutExpired):
             self.remove()  # It may be damaged, and the next look makes a new one.
             raise
-        self.looked_at = began
-        return edits
 
     def export(self, edits: Iterable[Edit], folder: Path) -> None:
         """Put the contents that the last look's edits name into a checkpoint's folder."""
         named = {each.blob for e in edits if e.is_kept for each in (e.old, e.new) if each}
         wanted = {blob for blob in named if not (folder / blob).exists()}
-        loose = {blob for blob in wanted if (self._blobs / blob).exists()}
-        for blob in loose:
+        for blob in [blob for blob in wanted if (self._blobs / blob).exists()]:
             write_atomically(folder / blob, (self._blobs / blob).read_bytes(), durable=False)
-        for blob, content in self._git.contents(sorted(wanted - loose)):
+            wanted.remove(blob)
+        for blob, content in self._git.contents(sorted(wanted)):
             write_atomically(folder / blob, content, durable=False)
+            wanted.remove(blob)
+        if wanted:
+            self.remove()
+            raise GitFailed("The copy of the folder was damaged.")
 
     def remove(self) -> None:
-        self._git.remove()
         self._forget()
+        with self._copying:
+            self._own.remove()
 
     def _forget(self) -> None:
-        self.looked_at = 0
+        self._git = self._own
         self._closed: set[Path] | None = None  # None until it is opened.
         self._loose: dict[str, Loose] = {}
-        self._ignored: set[str] = set()
-        self._permissions: dict[str, int] = {}  # The unusual ones, which git does not keep.
+        self._unused_blobs: set[str] = set()
+        self.ignored: set[str] = set()  # Files, and whole folders. It is replaced, never changed.
+        self._must_walk, self._trusted_until = True, 0.0
 
-    def _look(self, boundary: Boundary) -> list[Edit]:
-        self._open(boundary)
-        for blob in {*os.listdir(self._blobs)} - self._loose_blobs():  # noqa: PTH208
-            (self._blobs / blob).unlink()
-        was_ignored = self._ignored
-        differing, present = self._differences(boundary)
-        self.lost = sorted(
-            path
-            for path in was_ignored - self._ignored
-            if PurePosixPath(path).name != "__pycache__" and versions.is_covered(boundary, path)
-            if not os.path.lexists(self.root / path)
-        )
+    def _look(self, boundary: Boundary, is_fresh: bool) -> list[Edit]:
+        touched = self.watcher.touched(anew=True)
+        first = self._open(boundary, is_fresh)
+        self._drop_unused_blobs()
+        was_ignored = self.ignored
+        walks, self._must_walk = self._must_walk or touched is None, True  # Until this succeeds.
+        if touched is None or walks:
+            differing = self._walk(boundary, first or self._git.status(boundary))
+        else:
+            differing = self._examine(boundary, touched)
+        present = dict(versions.statuses(boundary, differing))
         small = {path: s for path, s in present.items() if s.st_size <= limits.FILE_BYTES}
         if self.writers:
             fresh = [s for path, s in small.items() if not self._is_as_seen(path, s)]
@@ -114,79 +136,129 @@ class Mirror:
             is_much = sum(s.st_size for s in fresh) > limits.CHANGED_BYTES
             if is_much or len(fresh) + len(gone) > limits.CHANGED_FILES:
                 raise limits.ChangeTooLarge
-        elif len(differing) - (len(present) - len(small)) > MOST_LOOSE:
-            self._take_in(boundary, differing, small)
-            differing, present = self._differences(boundary)
+            self._fetch_borrowed(differing)
+        elif walks and len(differing) - (len(present) - len(small)) > MOST_LOOSE:
+            self._git.take_in(present, differing)
+            self._unused_blobs |= self._loose_blobs()
+            self._loose.clear()
+            differing = self._walk(boundary, self._git.status(boundary))
+            present = dict(versions.statuses(boundary, differing))
         edits = [
             self._read(boundary, path, differing[path], present.get(path)) for path in differing
         ]
+        self._must_walk = walks and self._watch(boundary, is_fresh)
         return [
             edit
             for edit in edits
             if self.writers and edit.old != edit.new
             # A file that is no longer ignored is not a new one, and undo must not delete it.
-            if edit.old or not _is_within(edit.path, was_ignored)
+            if edit.old or not versions.is_within(edit.path, was_ignored)
         ]
 
-    def _open(self, boundary: Boundary) -> None:
-        closed = boundary.hidden_in(boundary.root)
-        if closed == self._closed and self._blobs.is_dir():
-            os.utime(self._git.folder)  # Marks it as in use.
-            return
-        if not self._blobs.is_dir():
+    def _open(self, boundary: Boundary, is_fresh: bool) -> Status | None:
+        """Returns the folder's status, if that was found on the way."""
+        closed, borrowed = boundary.hidden_in(boundary.root), self._borrowed
+        is_replaced = borrowed and not borrowed.is_needed and not self.writers
+        if is_replaced or not self._blobs.is_dir() or (borrowed and closed != self._closed):
             self._forget()
+        elif closed == self._closed:
+            os.utime(self._own.folder)  # Marks it as in use.
+            return None
         was_open = self._closed is not None
         self.place.parent.parent.mkdir(mode=0o700, exist_ok=True)
-        self._git.open(map(boundary.name_of, closed))
-        if not all(map(boundary.allows, [*self._loose, *self._git.names()])):
+        with self._copying:
+            self._own.open(closed)
+        if closed and not all(map(boundary.allows, [*self._loose, *self._own.names()])):
             self.remove()  # A folder that it holds has been closed since.
             was_open = False
-            self._git.open(map(boundary.name_of, closed))
+            self._own.open(closed)
         if self.writers and not was_open:
             raise Conflict("The copy of the folder had to be made anew during this turn.")
         self._blobs.mkdir(exist_ok=True)
-        (self._git.folder / ROOT).write_bytes(bytes(self.root))
-        os.utime(self._git.folder)
-        if self._permissions_file.exists():
-            self._permissions = orjson.loads(self._permissions_file.read_bytes())
+        (self._own.folder / ROOT).write_bytes(bytes(self.root))
+        os.utime(self._own.folder)
         # Likewise, the files of a folder that has been opened are not new.
-        self._ignored |= set(map(boundary.name_of, self._closed or ()))
-        self._closed = closed
+        self.ignored = self.ignored | {*map(boundary.name_of, self._closed or ())}
+        self._closed, self._must_walk = closed, True
+        if was_open:
+            return None
+        self._unused_blobs = {each.name for each in self._blobs.iterdir()}
+        remove(self._own.folder / BORROWED)
+        return None if borrowed or self._own.index.exists() else self._borrow(boundary, is_fresh)
 
-    def _differences(
-        self, boundary: Boundary
-    ) -> tuple[dict[str, Version | None], dict[str, os.stat_result]]:
-        """What may differ from git's copy, with its version there; and which of that exists."""
-        began = time.monotonic()
-        status = self._git.status(boundary)
-        self.cost, self._ignored = time.monotonic() - began, status.ignored
+    @property
+    def _borrowed(self) -> BorrowedGit | None:
+        return self._git if isinstance(self._git, BorrowedGit) else None
+
+    def _borrow(self, boundary: Boundary, is_fresh: bool) -> Status | None:
+        if (lender := lender_of(boundary)) is None:
+            return None
+        borrowed = BorrowedGit(self._own, boundary, lender)
+        if status := borrowed.begin(boundary, MOST_LOOSE, is_fresh=is_fresh):
+            self._git = borrowed
+            copying = threading.Timer(COPY_AFTER_SECONDS, self._copy, (borrowed, boundary))
+            copying.daemon = True
+            copying.start()
+        return status
+
+    def _copy(self, borrowed: BorrowedGit, boundary: Boundary) -> None:
+        """Beside the turn, and without `lock`. If it fails, the next look tries again."""
+        with _one_copy_at_a_time, self._copying, suppress(*FAILURES):
+            if self._git is borrowed:
+                covered = (path for path in borrowed.names() if versions.is_covered(boundary, path))
+                self._own.take_in(dict(versions.statuses(boundary, covered)), ())
+        with self.lock, suppress(*FAILURES):
+            borrowed.is_needed = False
+            if self._git is borrowed and not self.writers:
+                self.look(boundary)
+
+    def _walk(self, boundary: Boundary, status: Status) -> dict[str, Version | None]:
+        """What may differ from git's copy, with its version there."""
         if len(status.differing) > limits.FOLDER_FILES:
             raise limits.FolderTooLarge
-        differing = {
-            path: version and replace(version, permissions=self._permissions.get(_key(path)))
-            for path, version in status.differing.items()
-            if versions.is_covered(boundary, path)
-        }
-        differing |= {path: each.in_git for path, each in self._loose.items()}
-        return differing, dict(versions.statuses(boundary, differing))
+        self.ignored = status.ignored
+        return self._with_loose(boundary, status.differing, self._loose)
 
-    def _take_in(
-        self, boundary: Boundary, differing: Iterable[str], small: dict[str, os.stat_result]
-    ) -> None:
-        if sum(status.st_size for status in small.values()) > limits.FOLDER_BYTES:
-            raise limits.FolderTooLarge
-        readable = {
-            path: status
-            for path, status in small.items()
-            if stat.S_ISLNK(status.st_mode) or os.access(f"{boundary.root}/{path}", os.R_OK)
-        }
-        self._git.take_in(boundary, sorted(readable), set(differing) - readable.keys())
-        for path, status in readable.items():
-            self._permissions.pop(_key(path), None)
-            if stat.S_ISREG(status.st_mode) and status.st_mode & 0o777 not in (0o644, 0o755):
-                self._permissions[_key(path)] = status.st_mode & 0o777
-        write_atomically(self._permissions_file, orjson.dumps(self._permissions), durable=False)
-        self._loose.clear()
+    def _examine(self, boundary: Boundary, touched: set[str]) -> dict[str, Version | None]:
+        """Like `_walk`, for these files alone. Git is asked only whether a new one is ignored."""
+        folders = self.watcher.folders
+        loose = [e for e in self._loose if e in touched or e.rpartition("/")[0] not in folders]
+        differing: dict[str, Version | None] = {}
+        if others := touched - self._loose.keys():
+            differing |= {path: each[0] for path, each in self._git.entries(others).items()}
+            present = {path for path, _ in versions.statuses(boundary, others - differing.keys())}
+            new = sorted(path for path in present if not versions.is_within(path, self.ignored))
+            status = self._git.status(boundary, new) if new else Status()
+            differing |= status.differing
+            self.ignored = (self.ignored - (others - present - folders)) | status.ignored
+        return self._with_loose(boundary, differing, loose)
+
+    def _with_loose(
+        self, boundary: Boundary, differing: dict[str, Version | None], loose: Iterable[str]
+    ) -> dict[str, Version | None]:
+        covered = {p: each for p, each in differing.items() if versions.is_covered(boundary, p)}
+        return covered | {path: self._loose[path].in_git for path in loose}
+
+    def _watch(self, boundary: Boundary, is_fresh: bool) -> bool:
+        """After a walk. True if a folder may have changed between that and its being watched."""
+        was_watching = bool(self.watcher.folders)
+        has_gap = self.watcher.watch(lambda name: self._is_walked(boundary, name)) and not is_fresh
+        self._trusted_until = 0 if has_gap else self.used_at + TRUSTED_SECONDS
+        # Before a folder's first command, that is no worse than a change while the command runs.
+        return has_gap and (was_watching or bool(self.writers))
+
+    def _is_walked(self, boundary: Boundary, folder: str) -> bool:
+        return folder not in self.ignored and versions.is_covered(boundary, folder)
+
+    def _fetch_borrowed(self, differing: dict[str, Version | None]) -> None:
+        """Put what the files really held in the place of the repository's versions."""
+        if borrowed := self._borrowed:
+            wanted = {p: each for p, each in differing.items() if each and p not in self._loose}
+            differing |= {path: Version("unkept", each.blob) for path, each in wanted.items()}
+            for path, version, content in borrowed.as_they_were(wanted) if wanted else ():
+                differing[path] = version
+                self._keep(version, content)
+                self._unused_blobs.add(version.blob)
 
     def _read(
         self, boundary: Boundary, path: str, in_git: Version | None, status: os.stat_result | None
@@ -197,13 +269,26 @@ class Mirror:
         stamp = status and _stamp(status)
         stamp = stamp if is_settled(stamp) else None
         new, content = versions.read(boundary, path) if status else (None, b"")
-        if new == in_git:
+        if old and old != new:
+            self._unused_blobs.add(old.blob)
+        # What a borrowed index says of a file holds only until the file is first touched.
+        if new == in_git and not self._borrowed:
             self._loose.pop(path, None)
             return Edit(path, old, new)
-        if new and new.kind != "unkept" and not (self._blobs / new.blob).exists():
-            (self._blobs / new.blob).write_bytes(content)
+        if new and new.kind != "unkept":
+            self._keep(new, content)
         self._loose[path] = Loose(in_git, new, stamp)
         return Edit(path, old, new)
+
+    def _keep(self, version: Version, content: bytes) -> None:
+        if not (self._blobs / version.blob).exists():
+            (self._blobs / version.blob).write_bytes(content)
+
+    def _drop_unused_blobs(self) -> None:
+        """Only at the next look, since `export` needs them."""
+        for blob in self._unused_blobs and self._unused_blobs - self._loose_blobs():
+            (self._blobs / blob).unlink(missing_ok=True)
+        self._unused_blobs = set()
 
     def _is_as_seen(self, path: str, status: os.stat_result) -> bool:
         return path in self._loose and self._loose[path].stamp == _stamp(status)
@@ -229,12 +314,3 @@ def size_of(folder: Path) -> int:
 
 def _stamp(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_size, status.st_ino
-
-
-def _key(path: str) -> str:
-    """JSON cannot hold a name that is not UTF-8."""
-    return ascii(path)
-
-
-def _is_within(path: str, names: set[str]) -> bool:
-    return path in names or any(str(each) in names for each in PurePosixPath(path).parents)

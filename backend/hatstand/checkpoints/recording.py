@@ -2,45 +2,49 @@
 
 A file tool names its file, which is read before and after it. Any other tool that may write takes
 the whole folder: what changes while it has that is the turn's. So the folder is looked at before
-and after such a tool, beside the model's requests where possible. An external agent does not say
-when it writes, so it has the folder for its whole turn.
+and after such a tool, beside the model's requests where possible. An external agent does not wait
+to write, so it has the folder for its whole turn.
 """
 
 import asyncio
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from hatstand.checkpoints import store, versions
-from hatstand.checkpoints.folders import SHARED, Folders
-from hatstand.checkpoints.mirror import Mirror
+from hatstand.checkpoints import ignored, store, versions
+from hatstand.checkpoints.authorship import Authorship
+from hatstand.checkpoints.folders import Folders
+from hatstand.checkpoints.mirror import FAILURES, Mirror
 from hatstand.checkpoints.store import Checkpoint
 from hatstand.checkpoints.versions import Edit, Version
 from hatstand.errors import Conflict, HatstandError, StorageFailed
 from hatstand.events.bus import Event, EventBus
+from hatstand.profiles.folders.workspaces import expand_workspace
+from hatstand.profiles.profile import Profile
 from hatstand.runs.hooks import RunHooks
 from hatstand.runs.store import Ending
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import Turn
+from hatstand.sandbox.launcher import Launcher
 from hatstand.storage.database import Connection, Database
 from hatstand.storage.files import remove, write_atomically
 from hatstand.workspace.boundary import Boundary, real
 from hatstand.workspace.browsing import printable
 from hatstand.workspace.territory import Territory
 
-# A look starts this long after it is due, so that it never competes with a request's first token.
+# A look that nothing waits for starts this late. Commands that follow closer than that share one.
 PAUSE_SECONDS = 0.05
-# The person may edit while the model thinks. A tool waits for a new look once the last one is this
-# many times older than a look takes, so that waiting is at most a hundredth of the turn.
-OUTDATED_AFTER = 100
+HEAD_START_SECONDS = 0.2  # A new session's first message, which often comes at once, goes first.
+COUNT_SECONDS = 0.1  # How often a long command is asked whether it has written anything.
+BY_HAND = 10  # No person saves more files at once.
 NAMED_FILES = 30
 CUT_SHORT = "Hatstand stopped during this turn, so its last changes may be missing."
-FAILURES = (HatstandError, OSError, subprocess.TimeoutExpired)
 
 
 @dataclass(frozen=True)
@@ -54,18 +58,32 @@ class FileBefore:
 @dataclass(eq=False)
 class Watch:
     turn: Turn
-    mirror: Mirror
-    outdated_at: float = field(default_factory=time.monotonic)  # No earlier look will do.
+    folders: Folders
+    began: float = field(default_factory=time.time)
     tools: int = 0  # Those that are running and have the folder.
     writing: dict[str, FileBefore] = field(default_factory=dict)  # By path.
     written: list[FileBefore] = field(default_factory=list)  # Yet to be read again.
     reading_again: threading.Lock = field(default_factory=threading.Lock)
     has_written: bool = False
     had_folder: bool = False
-    is_shared: bool = False  # The person used a terminal while the turn had the folder.
+    has_looked: bool = False
+    ignored: set[str] | None = None  # What was so when it first had the folder.
     has_ended: bool = False
     in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
-    timer: asyncio.TimerHandle | None = None
+    timer: asyncio.TimerHandle | None = None  # For the next look.
+    counting: asyncio.Task[None] | None = None
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return self.folders.mirror(self.turn.profile.name, real(self.turn.workspace))
+
+    @cached_property
+    def authorship(self) -> Authorship:
+        return Authorship(self.mirror.root)
+
+    @property
+    def has_folder(self) -> bool:
+        return self.had_folder and self.turn.run_id in self.mirror.writers
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -81,12 +99,19 @@ class Watch:
 
 class Recording(RunHooks):
     def __init__(
-        self, db: Database, bus: EventBus, loop: AgentLoop, territory: Territory, folders: Folders
+        self,
+        db: Database,
+        bus: EventBus,
+        loop: AgentLoop,
+        territory: Territory,
+        launcher: Launcher,
+        folders: Folders,
     ) -> None:
         self._db, self._bus, self._loop = db, bus, loop
-        self._territory, self._folders = territory, folders
+        self._territory, self._launcher, self._folders = territory, launcher, folders
         self._watches: dict[str, Watch] = {}  # By session id.
         bus.subscribe("run", self._on_run)
+        bus.subscribe("session", self._on_session)
 
     def recover(self) -> None:
         for checkpoint in store.in_state(self._db.read(), "open"):
@@ -96,12 +121,9 @@ class Recording(RunHooks):
                 store.close(tx, checkpoint.id)
 
     async def before_turn(self, turn: Turn) -> None:
-        mirror = self._folders.mirror(turn.profile.name, real(turn.workspace))
-        watch = self._watches[turn.session_id] = Watch(turn, mirror)
+        self._watches[turn.session_id] = Watch(turn, self._folders)
         if turn.profile.runtime.type != "builtin":
             await self.before_change(turn, None)
-        else:
-            self._look_ahead(watch)
 
     def notes(self, db: Connection, turn: Turn) -> dict[str, str]:
         undos = store.untold(db, turn.session_id, turn.profile.name)
@@ -119,32 +141,44 @@ class Recording(RunHooks):
         )
         return {"undo": text} if paths else {}
 
+    def on_tool(self, turn: Turn, call_id: str, *, has_ended: bool) -> None:
+        watch = self._watches.get(turn.root_id)
+        if watch and watch.turn.profile.runtime.type != "builtin":
+            watch.authorship.note_call(call_id, has_ended=has_ended)
+        elif watch and not watch.timer and _runs_commands(turn.profile) and not turn.plan_mode:
+            self._look_soon(watch, PAUSE_SECONDS)  # So that a command, if one comes, need not wait.
+
     async def before_change(self, turn: Turn, file: str | None) -> None:
         watch = self._watches.get(turn.root_id)
         if watch is None:
             return
-        if file and file not in watch.writing and watch.turn.run_id not in watch.mirror.writers:
-            watch.writing[file] = await asyncio.to_thread(self._read_before, watch, file)
-            watch.has_written = True
-            return
         async with watch.in_order:
-            await asyncio.to_thread(self._take_folder, watch)
+            if file and file not in watch.writing and not watch.tools:
+                watch.has_written = True
+                watch.writing[file] = await asyncio.to_thread(self._read_before, watch, file)
+                return
+            if not watch.has_folder:
+                await asyncio.to_thread(self._take_folder, watch)
             watch.tools += 1
+        watch.counting = watch.counting or asyncio.create_task(self._count_writes(watch))
 
     def after_change(self, turn: Turn, file: str | None) -> None:
         watch = self._watches.get(turn.root_id)
         if watch and file in watch.writing:
             watch.written.append(watch.writing.pop(file))
             self._loop.spawn(asyncio.to_thread(self._read_again, watch))
-            watch.outdated_at = time.monotonic()
-            self._look_ahead(watch)
         elif watch:
             watch.tools -= 1
+            watch.authorship.named.update([file] if file else [])
+            watch.authorship.stop_counting()
             self._look_soon(watch, PAUSE_SECONDS)
 
     async def after_turn(self, turn: Turn, status: Ending) -> None:
         if watch := self._watches.pop(turn.session_id, None):
             watch.has_ended = True
+            for pending in (watch.timer, watch.counting):
+                if pending:
+                    pending.cancel()
             watch.written += watch.writing.values()  # Those of tools that were stopped.
             if watch.has_written or watch.had_folder:
                 await asyncio.shield(asyncio.to_thread(self._finish, watch))
@@ -155,33 +189,53 @@ class Recording(RunHooks):
         mirror, written = self._folders.mirror(profile, boundary.root), set[str]()
         with mirror.lock:
             if mirror.writers:
-                self._look(mirror, lambda: boundary)
+                self._look(mirror, lambda: mirror.look(boundary))
             try:
                 yield written.add
             finally:
                 if mirror.writers:
-                    self._look(mirror, lambda: boundary, but=written)
-                mirror.looked_at = 0
+                    self._look(
+                        mirror, lambda: [e for e in mirror.look(boundary) if e.path not in written]
+                    )
 
     def on_terminal_command(self, session_id: str) -> None:
         """Its changes cannot be told from the agent's, so an undo will ask. From any thread."""
         watch = self._watches.get(session_id)
-        if watch and watch.turn.run_id in watch.mirror.writers:
-            watch.is_shared = True
+        if watch and watch.has_folder:
+            watch.authorship.has_typed = True
+
+    def prepare(self, profile: Profile, workspace: Path, *, is_fresh: bool = False) -> None:
+        """Take the first look at a folder, so that no command waits for it. See `Mirror.look`."""
+        with suppress(*FAILURES):  # The turn that needs it will say what is wrong.
+            mirror = self._folders.mirror(profile.name, real(workspace))
+            if _runs_commands(profile) and (is_fresh or not mirror.exists):
+                with mirror.lock:
+                    if not mirror.writers and mirror.root.is_dir():
+                        mirror.look(self._territory.boundary(profile, workspace), is_fresh=is_fresh)
+
+    def _on_session(self, event: Event) -> None:
+        if b'"state":"created"' in event.frame:  # Most are of turns, and not worth decoding.
+            self._loop.loop.call_soon_threadsafe(
+                self._loop.loop.call_later, HEAD_START_SECONDS, self._head_start, event.data
+            )
+
+    def _head_start(self, session: dict[str, Any]) -> None:
+        def prepare() -> None:
+            profiles = self._territory.profiles
+            if (profile := profiles.find(session["profile"])) and profile.enabled:
+                workspace = expand_workspace(profile, session["workspace"])
+                if not workspace.is_relative_to(profiles.home / "worktrees"):  # May be half made.
+                    self.prepare(profile, workspace)
+
+        if session["state"] == "created" and session["profile"] and session["workspace"]:
+            self._loop.loop.run_in_executor(None, prepare)
 
     def _on_run(self, event: Event) -> None:
         """A person who is asked may well change files before they answer."""
         run = event.data
         watch = self._watches.get(run["session_id"])
-        if watch and run["status"] == "waiting_for_approval":
-            watch.outdated_at = float("inf")
-            if watch.turn.run_id in watch.mirror.writers:
-                self._loop.loop.call_soon_threadsafe(self._look_soon, watch, 0)
-
-    def _look_ahead(self, watch: Watch) -> None:
-        """So that a command, if one comes, need not wait."""
-        if "terminal" in watch.turn.profile.toolsets and not watch.turn.plan_mode:
-            self._look_soon(watch, PAUSE_SECONDS)
+        if watch and watch.has_folder and run["status"] == "waiting_for_approval":
+            self._loop.loop.call_soon_threadsafe(self._look_soon, watch, 0)
 
     def _look_soon(self, watch: Watch, seconds: float) -> None:
         async def look() -> None:
@@ -189,13 +243,37 @@ class Recording(RunHooks):
                 if not watch.tools and not watch.has_ended:
                     await asyncio.to_thread(self._leave_folder, watch)
 
+        def start() -> None:
+            if not watch.tools and not watch.has_ended:
+                self._loop.spawn(look())
+
         if watch.timer:
             watch.timer.cancel()
-        watch.timer = self._loop.loop.call_later(seconds, lambda: self._loop.spawn(look()))
+        watch.timer = self._loop.loop.call_later(seconds, start)
+
+    async def _count_writes(self, watch: Watch) -> None:
+        def count() -> None:
+            sandboxes = self._launcher.sandboxes(watch.turn.session_id)
+            is_silent = watch.authorship.count_writes(each.pid or 0 for each in sandboxes)
+            # Seen now, a change of the person's is not hidden by the agent's next to that file.
+            if is_silent or watch.authorship.is_between_calls:
+                with watch.mirror.lock:
+                    if (
+                        watch.has_folder
+                        and 0 < len(watch.mirror.watcher.touched() or ()) <= BY_HAND
+                    ):
+                        self._look_for(watch)
+
+        while True:
+            await asyncio.sleep(COUNT_SECONDS)
+            if watch.tools and watch.has_folder:
+                await asyncio.to_thread(count)
 
     def _read_before(self, watch: Watch, path: str) -> FileBefore:
         self._read_again(watch)
-        boundary = self._territory.boundary(watch.turn.profile, watch.mirror.root)
+        if watch.has_folder:
+            self._leave_folder(watch)
+        boundary = self._boundary(watch)
         return FileBefore(boundary, path, *versions.read(boundary, path))
 
     def _read_again(self, watch: Watch) -> None:
@@ -211,18 +289,14 @@ class Recording(RunHooks):
                     for each, held in ((before.version, before.content), (version, content)):
                         if each:
                             write_atomically(folder / each.blob, held, durable=False)
+                    watch.authorship.named.add(before.path)
                     self._add(checkpoint.id, [Edit(before.path, before.version, version)])
 
     def _take_folder(self, watch: Watch) -> None:
         mirror, checkpoint = watch.mirror, watch.checkpoint
         self._read_again(watch)
         with mirror.lock:
-            if checkpoint.id in mirror.writers:
-                return
-            oldest = max(watch.outdated_at, time.monotonic() - OUTDATED_AFTER * mirror.cost)
-            needs_look = mirror.writers or mirror.looked_at < oldest
-            problem = self._look_for(watch) if needs_look else None
-            watch.outdated_at = 0
+            problem = self._look_for(watch)
             watch.had_folder = (
                 True  # Before the check, so that this or `after_turn` sees the other.
             )
@@ -232,25 +306,29 @@ class Recording(RunHooks):
                 self._open(checkpoint)
                 if problem:
                     raise Conflict(problem)
-                mirror.writers.add(checkpoint.id)
+                watch.ignored = mirror.ignored if watch.ignored is None else watch.ignored
+                mirror.writers[checkpoint.id] = watch.authorship
 
     def _leave_folder(self, watch: Watch) -> None:
-        mirror, run_id = watch.mirror, watch.turn.run_id
-        with mirror.lock:
-            is_due = not watch.has_ended and mirror.looked_at < watch.outdated_at
+        with watch.mirror.lock:
             try:
-                if run_id in mirror.writers or is_due:
+                if watch.has_folder or not (watch.has_looked or watch.has_ended):
                     self._look_for(watch)
             finally:
-                mirror.writers.discard(run_id)
+                watch.mirror.writers.pop(watch.turn.run_id, None)
 
     def _finish(self, watch: Watch) -> None:
+        run_id, authorship = watch.turn.run_id, watch.authorship
         self._read_again(watch)
         if watch.had_folder:
             self._leave_folder(watch)
-        if watch.is_shared:
-            with self._noting_failure({watch.turn.run_id}):
-                (self._folders.of(watch.checkpoint) / SHARED).touch()
+        with self._noting_failure({run_id}):
+            authorship.save(self._folders.of(watch.checkpoint))
+            if watch.ignored:
+                said = ignored.warnings(
+                    self._boundary(watch), watch.ignored, watch.began, authorship.named
+                )
+                self._db.write_each(said, lambda tx, each: store.add_problem(tx, run_id, each))
         with self._db.write() as tx:
             if kept := store.close(tx, watch.turn.run_id):
                 self._bus.on_commit(
@@ -259,24 +337,21 @@ class Recording(RunHooks):
         if kept is None:
             remove(self._folders.of(watch.checkpoint))
 
-    def _look_for(self, watch: Watch) -> str | None:
-        turn = watch.turn
-        return self._look(
-            watch.mirror, lambda: self._territory.boundary(turn.profile, watch.mirror.root)
-        )
+    def _boundary(self, watch: Watch) -> Boundary:
+        return self._territory.boundary(watch.turn.profile, watch.mirror.root)
 
-    def _look(
-        self, mirror: Mirror, boundary: Callable[[], Boundary], but: set[str] | None = None
-    ) -> str | None:
+    def _look_for(self, watch: Watch) -> str | None:
+        mirror, is_first, watch.has_looked = watch.mirror, not watch.has_looked, True
+        return self._look(mirror, lambda: mirror.look(self._boundary(watch), begins_turn=is_first))
+
+    def _look(self, mirror: Mirror, look: Callable[[], list[Edit]]) -> str | None:
         """Add what changed to the writers' checkpoints. Returns why that failed, if it did."""
-        with self._noting_failure(mirror.writers) as problems:
-            edits = [edit for edit in mirror.look(boundary()) if edit.path not in (but or ())]
-            for checkpoint_id in mirror.writers:
+        with self._noting_failure({*mirror.writers}) as problems:
+            edits = look()
+            for checkpoint_id, authorship in mirror.writers.items() if edits else ():
                 mirror.export(edits, mirror.place / checkpoint_id)
+                authorship.note_found(edit.path for edit in edits)
                 self._add(checkpoint_id, edits)
-                if mirror.lost:
-                    with self._db.write() as tx:
-                        store.add_problem(tx, checkpoint_id, _no_copy(mirror.lost))
         if problems:
             mirror.writers.clear()  # What the next look finds may be from before or after this.
         return next(iter(problems), None)
@@ -303,9 +378,8 @@ class Recording(RunHooks):
                 )
 
 
-def _no_copy(paths: list[str]) -> str:
-    more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-    return f"{printable(paths[0])}{more} went in this turn. Checkpoints leave ignored files out."
+def _runs_commands(profile: Profile) -> bool:
+    return profile.runtime.type != "builtin" or "terminal" in profile.toolsets
 
 
 def _words(error: Exception) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hatstand.checkpoints import showing, store, undoing, versions
-from hatstand.checkpoints.folders import MISSING, SHARED, Folders
+from hatstand.checkpoints.authorship import Authors
+from hatstand.checkpoints.folders import MISSING, Folders
 from hatstand.checkpoints.plans import Choice
 from hatstand.checkpoints.recording import Recording
 from hatstand.checkpoints.store import Checkpoint
@@ -18,6 +19,7 @@ from hatstand.events.bus import EventBus
 from hatstand.runs import store as runs
 from hatstand.runs.service import Runs
 from hatstand.runtimes.loop import AgentLoop
+from hatstand.sandbox.launcher import Launcher
 from hatstand.sessions import messages
 from hatstand.sessions import store as sessions
 from hatstand.storage.database import Database
@@ -45,16 +47,24 @@ class Request:
     checkpoint_ids: Sequence[str] = ()
     paths: Collection[str] | None = None
     redo: bool = False
+    preview: bool = False  # Only say what would be taken back.
 
 
 class Checkpoints:
     def __init__(
-        self, db: Database, bus: EventBus, loop: AgentLoop, territory: Territory, runs: Runs
+        self,
+        db: Database,
+        bus: EventBus,
+        loop: AgentLoop,
+        territory: Territory,
+        launcher: Launcher,
+        runs: Runs,
     ) -> None:
         self._db, self._bus, self._loop, self._territory = db, bus, loop, territory
         self.folders = Folders(territory.profiles.home, db)
-        self._recording = Recording(db, bus, loop, territory, self.folders)
+        self._recording = Recording(db, bus, loop, territory, launcher, self.folders)
         self.apart = self._recording.apart
+        self.prepare = self._recording.prepare
         self.on_terminal_command = self._recording.on_terminal_command
         self._undoing = defaultdict[str, threading.Lock](threading.Lock)  # By session id.
         runs.add_hooks(self._recording)
@@ -88,11 +98,16 @@ class Checkpoints:
                 parts = self._parts(session_id, found, request)
                 if problems and not parts:
                     raise Conflict(f"There is no checkpoint to go back to. {' '.join(problems)}")
-                _check_choices(parts, choices)
                 result = Undone(problems=problems)
+                if not request.preview:
+                    _check_choices(parts, choices)
                 for part in parts:
-                    self._carry_out(part, choices, result)
+                    if request.preview:
+                        part.preview(result)
+                    else:
+                        self._carry_out(part, choices, result)
         result.files.sort()
+        result.unsure.sort()
         return result
 
     def _shown(self, session_id: str, checkpoint_id: str) -> tuple[Checkpoint, list[Edit]]:
@@ -135,12 +150,12 @@ class Checkpoints:
             for edit in undoing.pending(self._db.read(), checkpoint, redo=request.redo):
                 if request.paths is None or printable(edit.path) in request.paths:
                     by_folder[checkpoint.profile, checkpoint.folder].append(edit)
-        shared = {each.id for each in found if (self.folders.of(each) / SHARED).exists()}
+        authors = {each.id: Authors.of(self.folders.of(each)) for each in found if each.run_id}
         parts = []
         for (profile, folder), edits in by_folder.items():
             own = Checkpoint(session_id=session_id, profile=profile, folder=folder)
             place = self.folders.of(own).parent
-            parts.append(FolderUndo(own, self._boundary(own), place, {*edits}, shared))
+            parts.append(FolderUndo(own, self._boundary(own), place, {*edits}, authors))
         return parts
 
     def _boundary(self, checkpoint: Checkpoint) -> Boundary:
@@ -179,7 +194,8 @@ class Checkpoints:
 def _check_choices(parts: list[FolderUndo], choices: Mapping[str, Choice]) -> None:
     open_choices: dict[str, list[str]] = {}
     for plan in (plan for part in parts for plan in part.plans if plan.changed_since):
-        open_choices[printable(plan.path)] = [*plan.outcomes, "keep"]
+        if choices.get(path := printable(plan.path)) != "keep":
+            open_choices[path] = [*plan.outcomes, "keep"]
     if all(choices.get(path) in offered for path, offered in open_choices.items()):
         return
     more = len(open_choices) - NAMED_FILES

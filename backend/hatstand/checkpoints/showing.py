@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hatstand.checkpoints.authorship import Authors
 from hatstand.checkpoints.store import Checkpoint
 from hatstand.checkpoints.versions import Edit, Version, by_path
 from hatstand.workspace import contents, diffs
@@ -22,6 +23,7 @@ class TurnFile:
     removed: int | None
     undone: bool
     kept: bool  # False if it was too large to copy, and so cannot be taken back.
+    unsure: bool  # It changed while a command or an external agent ran, by whomever.
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,9 @@ class TurnChanges:
 
 
 def changes(checkpoint: Checkpoint, folder: Path, edits: Iterable[Edit]) -> TurnChanges:
-    files = by_path(edits)
+    files, authors = by_path(edits), Authors.of(folder) if checkpoint.run_id else None
     listed = [
-        _file(folder, each, counted=index < COUNTED_FILES)
+        _file(folder, each, authors, counted=index < COUNTED_FILES)
         for index, each in enumerate(files[: diffs.MAX_FILES])
     ]
     return TurnChanges(checkpoint, listed, len(files))
@@ -46,7 +48,7 @@ def file_diff(folder: Path, path: str, edits: Iterable[Edit], mask: Mask) -> dif
     return diffs.FileDiff(path, diff[: diffs.MAX_DIFF_BYTES], len(diff) > diffs.MAX_DIFF_BYTES)
 
 
-def _file(folder: Path, edits: list[Edit], *, counted: bool) -> TurnFile:
+def _file(folder: Path, edits: list[Edit], authors: Authors | None, *, counted: bool) -> TurnFile:
     first, last, kept = edits[0], edits[-1], all(edit.is_kept for edit in edits)
     blobs = (folder / each.blob for edit in edits for each in (edit.old, edit.new) if each)
     added = removed = None
@@ -60,6 +62,7 @@ def _file(folder: Path, edits: list[Edit], *, counted: bool) -> TurnFile:
         removed,
         all(edit.undone for edit in edits),
         kept,
+        authors is not None and not authors.is_sure(first.path),
     )
 
 

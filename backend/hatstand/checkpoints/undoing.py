@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hatstand.checkpoints import limits, private_git, store, versions
+from hatstand.checkpoints.authorship import Authors
 from hatstand.checkpoints.plans import Choice, FilePlan, plan_file
 from hatstand.checkpoints.store import Checkpoint
 from hatstand.checkpoints.versions import Edit, Version
@@ -28,6 +29,8 @@ class LeftFile:
 @dataclass
 class Undone:
     files: list[str] = field(default_factory=list)
+    # Those of them that changed while a command or an external agent ran, by whomever.
+    unsure: list[str] = field(default_factory=list)
     left: list[LeftFile] = field(default_factory=list)
     checkpoint_ids: list[str] = field(default_factory=list)  # Undo these to put it all back.
     problems: list[str] = field(default_factory=list)  # Of turns whose checkpoints lack something.
@@ -42,9 +45,9 @@ class FolderUndo:
         boundary: Boundary,
         place: Path,
         edits: Iterable[Edit],
-        shared: set[str],  # The checkpoints that may also hold the person's changes.
+        authors: Mapping[str, Authors],  # Of turns' checkpoints, by id.
     ):
-        self.own, self.boundary, self._place, self._shared = own, boundary, place, shared
+        self.own, self.boundary, self._place, self._authors = own, boundary, place, authors
         self._merged: dict[str, bytes] = {}
         covered = (edit for edit in edits if versions.is_covered(boundary, edit.path))
         self.plans = list(map(self._plan, versions.by_path(covered)))
@@ -64,9 +67,24 @@ class FolderUndo:
             return replace(with_mode, blob=versions.blob_of(merged))
 
         plan = plan_file(edits, now, take_out)
-        if plan.outcomes and any(edit.checkpoint_id in self._shared for edit in edits):
+        if plan.outcomes and any(each.is_shared(plan.path) for each in self._authors_of(plan)):
             return replace(plan, changed_since=True)
         return plan
+
+    def _authors_of(self, plan: FilePlan) -> list[Authors]:
+        return [*filter(None, (self._authors.get(edit.checkpoint_id) for edit in plan.edits))]
+
+    def _list(self, plan: FilePlan, result: Undone) -> None:
+        result.files.append(printable(plan.path))
+        if not all(each.is_sure(plan.path) for each in self._authors_of(plan)):
+            result.unsure.append(printable(plan.path))
+
+    def preview(self, result: Undone) -> None:
+        for plan in self.plans:
+            if plan.outcomes:
+                self._list(plan, result)
+            else:
+                result.left.append(LeftFile(printable(plan.path), NOT_KEPT))
 
     def _content(self, version: Version | None, edits: Sequence[Edit]) -> bytes:
         if version is None:
@@ -88,7 +106,8 @@ class FolderUndo:
         chosen: list[tuple[FilePlan, Version | None]] = []
         for plan in self.plans:
             path = printable(plan.path)
-            choice = choices[path] if plan.changed_since else "restore"
+            is_chosen = plan.changed_since or choices.get(path) == "keep"
+            choice = choices[path] if is_chosen else "restore"
             if not plan.outcomes:
                 result.left.append(LeftFile(path, NOT_KEPT))
             elif choice == "keep":
@@ -101,7 +120,7 @@ class FolderUndo:
             if reason := self._replace(db, plan, target, touched):
                 result.left.append(LeftFile(printable(plan.path), reason))
             else:
-                result.files.append(printable(plan.path))
+                self._list(plan, result)
 
     def _replace(
         self, db: Database, plan: FilePlan, target: Version | None, touched: set[str]

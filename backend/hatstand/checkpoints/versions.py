@@ -56,6 +56,12 @@ def is_covered(boundary: Boundary, path: str) -> bool:
     return boundary.allows(path) and "/.git/" not in f"/{path.lower()}/"
 
 
+def is_within(path: str, names: set[str]) -> bool:
+    while path and path not in names:
+        path = path.rpartition("/")[0]
+    return bool(path)
+
+
 def is_env_file(path: str) -> bool:
     """These are kept even where git ignores them: nothing else could bring one back."""
     return path.rpartition("/")[2].startswith(".env")

@@ -47,6 +47,9 @@ class RunHooks:
         """What the agent should be told as the turn begins, by topic."""
         return {}
 
+    def on_tool(self, turn: Turn, call_id: str, *, has_ended: bool) -> None:
+        """The agent has begun to call a tool of any kind, or has its result."""
+
     async def before_change(self, turn: Turn, file: str | None) -> None:
         """A tool that may change things waits for this. `file` is all it writes, if known."""
 

@@ -133,6 +133,8 @@ class RunHost:
         known = self._answer.call(call_id)
         if known is None:
             self._answer.make_room()
+            for hook in self._hooks:
+                hook.on_tool(self._turn, call_id, has_ended=False)
         call = {
             **(known or {"type": "tool_call", "status": "pending" if pending else "running"}),
             "id": call_id,
@@ -197,6 +199,8 @@ class RunHost:
     ) -> None:
         self._outputs.pop(call_id, None)
         self._stop_changing(call_id)
+        for hook in self._hooks:
+            hook.on_tool(self._turn, call_id, has_ended=True)
         call = self._answer.call(call_id)
         if call is None:
             return

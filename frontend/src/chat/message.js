@@ -128,7 +128,7 @@ function editor(message, context) {
       canUndo
         ? checkbox({
             label: "Undo the file changes from here on",
-            hint: "Your own changes stay, and so does whatever else the tools did.",
+            hint: "Only files are taken back. Whatever else the tools did stays.",
             checked: form.undo,
             onChange: (undo) => (form.undo = undo),
           })

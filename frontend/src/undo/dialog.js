@@ -10,7 +10,7 @@ import { may } from "../roles.js";
 import { observed, redraw } from "../store.js";
 import { button } from "../ui/button.js";
 import { openDialog, openForm } from "../ui/dialog.js";
-import { radioGroup } from "../ui/fields.js";
+import { checkbox, radioGroup } from "../ui/fields.js";
 import { badge, loaded, notice } from "../ui/states.js";
 import { toast } from "../ui/toast.js";
 
@@ -23,15 +23,57 @@ const CHOICES = {
   restore: { label: "Take back everything", description: "The later changes go too." },
 };
 
+const UNSURE =
+  "What you saved in another program while the agent ran cannot be told from its work.";
+
+/**
+ * For an undo whose files are not on show. Lists those that may be the person's, and resolves with
+ * the ones to leave alone, or with nothing if they cancel.
+ * @type {(sessionId: string, request: Request) => Promise<Record<string, string> | undefined>}
+ */
+async function review(sessionId, request) {
+  /** @type {Api.Undone} */
+  const { files, unsure } = await api.post(`/sessions/${sessionId}/undo`, {
+    ...request,
+    preview: true,
+  });
+  if (!unsure.length) return {};
+  const kept = new Set();
+  /** @param {string} path */
+  const row = (path) =>
+    checkbox({
+      label: path,
+      checked: !kept.has(path),
+      onChange: (goes) => (goes ? kept.delete(path) : kept.add(path)),
+    });
+  return openForm({
+    title: `Undo the changes to ${plural(files.length, "file")}?`,
+    action: "Undo",
+    view: () =>
+      html`<p class="muted">${UNSURE} Untick a file to leave it as it is.</p>
+        <div class="turn-review">${files.map(row)}</div>`,
+    submit: () => Object.fromEntries([...kept].map((path) => [path, "keep"])),
+  });
+}
+
 /**
  * Asks about each file that has changed again. Resolves with nothing if the person cancels.
  * @param {string} sessionId
  * @param {Request} request
- * @param {boolean} [putsBack] Whether, to the person, this puts the agent's changes back.
+ * @param {object} [options]
+ * @param {boolean} [options.putsBack] Whether, to the person, this puts the agent's changes back.
+ * @param {boolean} [options.isUnseen] Whether the person has yet to see which files it concerns.
  */
-export async function takeBack(sessionId, request, putsBack = Boolean(request.redo)) {
-  /** @param {Record<string, string>} choices */
-  async function send(choices = {}) {
+export async function takeBack(
+  sessionId,
+  request,
+  { putsBack = Boolean(request.redo), isUnseen = Boolean(request.message_id) } = {},
+) {
+  const kept = isUnseen ? await review(sessionId, request) : {};
+  if (!kept) return undefined;
+  /** @param {Record<string, string>} answers */
+  async function send(answers = {}) {
+    const choices = { ...kept, ...answers };
     /** @type {Api.Undone} */
     const reply = await api.post(`/sessions/${sessionId}/undo`, { ...request, choices });
     return { ...reply, left: reply.left.filter(({ path }) => choices[path] !== "keep") };
@@ -95,7 +137,7 @@ function choose(first, send) {
 function report(sessionId, { files, left, problems, checkpoint_ids }, putsBack) {
   const [done, label] = putsBack ? ["Put back", "Undo"] : ["Undid", "Put back"];
   if (files.length) {
-    const run = () => takeBack(sessionId, { checkpoint_ids }, !putsBack);
+    const run = () => takeBack(sessionId, { checkpoint_ids }, { putsBack: !putsBack });
     toast(`${done} the changes to ${plural(files.length, "file")}.`, { action: { label, run } });
   }
   const more = left.length > 1 ? ` So did ${plural(left.length - 1, "other file")}.` : "";
@@ -113,8 +155,9 @@ export function showTurn({ id, session_id }, messageId, hasLater) {
   const path = `/sessions/${session_id}/checkpoints/${id}`;
   const list = observed({ shown: 200 });
 
-  /** @type {(request: Request) => Promise<unknown>} */
-  const own = (request) => takeBack(session_id, { checkpoint_ids: [id], ...request });
+  /** @type {(request: Request, isUnseen?: boolean) => Promise<unknown>} */
+  const own = (request, isUnseen) =>
+    takeBack(session_id, { checkpoint_ids: [id], ...request }, { isUnseen });
 
   /** @type {(file: Api.TurnFile, opens: boolean) => View} */
   const row = (file, opens) =>
@@ -139,6 +182,8 @@ export function showTurn({ id, session_id }, messageId, hasLater) {
     const stands = files.length < total || files.some((file) => file.kept && !file.undone);
     /** @type {(work: () => Promise<unknown>) => () => Promise<unknown>} */
     const closing = (work) => async () => (await work()) && close();
+    const isUnseen = Math.min(list.shown, files.length) < total;
+    const isUnsure = files.some((file) => file.unsure && !file.undone) && may("owner");
     const later = closing(() => takeBack(session_id, { message_id: messageId }));
     const more = () =>
       list.shown < files.length
@@ -154,12 +199,13 @@ export function showTurn({ id, session_id }, messageId, hasLater) {
                   (file) => file.path,
                   (file) => row(file, total === 1),
                 )}
-                ${Math.min(list.shown, files.length) < total ? more() : nothing}
+                ${isUnseen ? more() : nothing}
               </div>
+              ${isUnsure ? html`<p class="meta">${UNSURE}</p>` : nothing}
               <div class="dialog-actions turn-actions" ?hidden=${!may("owner")}>
                 ${checkpoint.undone ? button({ label: "Put back", onClick: closing(() => own({ redo: true })) }) : nothing}
                 ${hasLater() ? button({ label: "Undo this and later turns", onClick: later }) : nothing}
-                ${stands ? button({ label: "Undo this turn", kind: "primary", onClick: closing(() => own({})) }) : nothing}
+                ${stands ? button({ label: "Undo this turn", kind: "primary", onClick: closing(() => own({}, isUnseen)) }) : nothing}
               </div>`
           : nothing
       }

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +50,8 @@ class Folders:
         self._finding_lock = threading.Lock()
         self._lines = weakref.WeakValueDictionary[str, asyncio.Lock]()  # By repository.
         self._waiting: list[Task] = []  # For a worktree.
+        # Told of the task's folder in a new worktree, before anything runs there.
+        self.on_worktree: Callable[[Profile, Path], None] = lambda profile, workspace: None
 
     def lock(self, key: str) -> threading.RLock:
         """Taken before a transaction, never inside one."""
@@ -163,6 +165,7 @@ class Folders:
                 runtimes = self._services.runtimes
                 profile = runtimes.profiles.find(task.profile) or runtimes.profiles.get(DEFAULT)
                 state = local_files.bring(runtimes.territory.boundary(profile, repository), path)
+            self.on_worktree(profile, Path(task.workspace))
             columns = {"worktree": str(path), "preparation": state}
             return self._log(task, "worktree", columns, branch=branch)
 
