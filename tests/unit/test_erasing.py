@@ -18,6 +18,7 @@ from hatstand.errors import Conflict, NotFound, StorageFailed
 from hatstand.profiles.folders import workspaces
 from hatstand.profiles.lifecycle import Lifecycle
 from hatstand.profiles.settings import editing
+from hatstand.runs import activity
 from hatstand.sessions import attachments, messages, search, store
 from hatstand.sessions.records import Message, Session
 from hatstand.storage import profile_rows, purge
@@ -69,6 +70,7 @@ def profiles_with_history(stage):
 
 def test_purging_clears_the_places_that_growing_messages_moved_out_of(tmp_path, monkeypatch):
     monkeypatch.setattr(purge, "MERGE_PAGES", 8)
+    monkeypatch.setattr(purge, "SCRUB_PAGES", 20)
     db, dice = Database(tmp_path), random.Random(0)
     with db.write() as tx:
         words = dice.choices([WORD, "ordinary"], k=400)
@@ -120,6 +122,46 @@ def test_purging_clears_the_index_however_its_segments_lie(tmp_path, monkeypatch
     db.read().execute("DELETE FROM task_search WHERE rowid = 5")
     purge.purge(db)
     assert traces(tmp_path) == []
+
+
+def test_purging_clears_what_another_program_deleted_and_changes_nothing_else(tmp_path):
+    """Most builds of SQLite leave deleted rows in place, on free pages and between other rows."""
+    db, dice = Database(tmp_path), random.Random(0)
+    with closing(sqlite3.connect(db.path, isolation_level=None)) as other:
+        other.executescript("PRAGMA secure_delete = OFF; CREATE TABLE t (text); BEGIN")
+        for word in dice.choices([WORD, "\rordinary"], k=1500):  # As a b-tree page begins.
+            other.execute("INSERT INTO t VALUES (?)", (word * dice.choice([3, 30, 1000]),))
+        other.executescript(f"CREATE INDEX i ON t (text); DELETE FROM t WHERE text LIKE '{WORD}%'")
+        kept = other.execute("SELECT * FROM t").fetchall()
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert traces(tmp_path) == ["hatstand.db"]
+        purge.purge(db)
+        assert traces(tmp_path) == []
+        assert other.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert other.execute("SELECT * FROM t").fetchall() == kept
+
+
+def test_a_page_that_was_read_while_it_was_purged_brings_nothing_back(tmp_path, monkeypatch):
+    db, scrub = Database(tmp_path), purge.scrub.scrub
+    with closing(sqlite3.connect(db.path, isolation_level=None)) as other:
+        other.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE t (text);"
+            f"INSERT INTO t VALUES ('{WORD * 9}'), ('a'); DELETE FROM t WHERE rowid = 1"
+        )
+
+        def read_first(*given):
+            other.execute("SELECT * FROM t").fetchall()
+            return scrub(*given)
+
+        def write_first(own, mode, checkpoint=purge._checkpoint):
+            if mode == "TRUNCATE":
+                other.execute("UPDATE t SET text = 'b'")
+            return checkpoint(own, mode)
+
+        monkeypatch.setattr(purge.scrub, "scrub", read_first)
+        monkeypatch.setattr(purge, "_checkpoint", write_first)
+        purge.purge(db)
+        assert traces(tmp_path) == []
 
 
 def test_every_table_with_a_profiles_rows_says_how_they_are_erased_and_exported(stage):
@@ -181,8 +223,11 @@ def test_an_erasure_that_was_cut_short_resumes_at_the_next_start(
     stage, monkeypatch, name_is_reused
 ):
     services = stage.services
+    monkeypatch.setattr(profile_rows, "ERASED_AT_ONCE", 2)
     with stage.db.write() as tx:
         say(tx, "b", WORD)
+        for _ in range(5):
+            activity.note(tx, "unconfined", "b", WORD)
     services.lifecycle.begin_erasing("b")
     with pytest.raises(NotFound):
         services.lifecycle.restore("b")

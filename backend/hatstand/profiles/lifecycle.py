@@ -229,9 +229,7 @@ class Lifecycle:
         entry = claim.entry
         for hook in self._hooks:
             hook.erase(claim)
-        for table in profile_rows.TABLES:
-            with self.db.write() as tx:
-                tx.execute(f"DELETE FROM {table} WHERE profile_id = ?", (entry.id,))
+        profile_rows.erase(self.db, entry.id)
         remove(self._in_trash(entry))
         if entry.state == "erasing":
             write_atomically(self._trash / f"{entry.name}{PURGING}", "")

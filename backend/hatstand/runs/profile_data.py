@@ -1,5 +1,8 @@
 """What deleting and erasing a profile mean for its sessions and runs."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from hatstand.errors import Conflict
 from hatstand.profiles.lifecycle import Claim, ProfileHooks
 from hatstand.runs import store, usage
@@ -33,7 +36,7 @@ class RunData(ProfileHooks):
         claim.check()
         # Wait for its agents to end, or they could write files after these are gone.
         self._loop.call(self._runtimes.release_profile(claim.name))
-        claim.each(sessions.ids_of_profile(db, claim.name), self._erase_session)
+        claim.each(self._steps(db, claim.name), lambda tx, step: step(tx))
         claim.each(store.messages_of_profile(db, claim.name), self.blank)  # In untagged sessions.
         backlog.finish(claim.db)  # Until then, the index has the words of the blanked messages.
 
@@ -50,6 +53,11 @@ class RunData(ProfileHooks):
         message.model, message.error, message.revision = None, None, message.revision + 1
         session = sessions.update(tx, message.session_id, runtime_state=None, todos=None)
         messages.save(tx, session, message)
+
+    def _steps(self, db: Connection, name: str) -> Iterator[sessions.Step]:
+        for session_id in sessions.ids_of_profile(db, name):
+            yield from sessions.emptying(db, session_id)
+            yield partial(self._erase_session, session_id=session_id)
 
     def _erase_session(self, tx: Connection, session_id: str) -> None:
         remove(attachments.folder(self._home, session_id))

@@ -74,6 +74,12 @@ def forget_session(tx: Connection, session_id: str) -> None:
         _forget(tx, *rows_of(key))
 
 
+def rows_in(db: Connection, session_id: str) -> list[int]:
+    statement = "SELECT rowid FROM search_messages WHERE rowid BETWEEN ? AND ?"
+    key = key_of(db, session_id)
+    return [row for (row,) in db.execute(statement, rows_of(key))] if key else []
+
+
 def searchable(parts: Iterable[Part]) -> str:
     pieces = []
     for part in parts:

@@ -1,7 +1,8 @@
 """The sessions table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import methodcaller
 from pathlib import Path
 from sqlite3 import Row
 from typing import Any
@@ -22,6 +23,8 @@ from hatstand.storage.profile_rows import (
     owned_by_any,
     to_columns,
 )
+
+Step = Callable[[Connection], object]
 
 OVERRIDABLE = ("model", "workspace")
 SELECT = (
@@ -195,6 +198,14 @@ def deleted_before(db: Connection, moment: float, limit: int) -> list[str]:
         "SELECT id FROM sessions WHERE deleted_at < ? AND run_id IS NULL LIMIT ?", (moment, limit)
     )
     return [row[0] for row in rows]
+
+
+def emptying(db: Connection, session_id: str) -> Iterator[Step]:
+    """Short steps that leave little for `erase` to do, however long the session is."""
+    for row in index.rows_in(db, session_id):
+        yield methodcaller("execute", "DELETE FROM search_messages WHERE rowid = ?", (row,))
+    for row in db.execute("SELECT id FROM messages WHERE session_id = ?", (session_id,)).fetchall():
+        yield methodcaller("execute", "DELETE FROM messages WHERE id = ?", row)
 
 
 def erase(tx: Connection, session_id: str) -> None:

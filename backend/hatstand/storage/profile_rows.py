@@ -7,7 +7,7 @@ from sqlite3 import Row
 from typing import Any, Generic, TypeVar
 from zipfile import ZipFile
 
-from hatstand.storage.database import Connection, new_id
+from hatstand.storage.database import Connection, Database, new_id
 
 Record = TypeVar("Record")
 # The profiles whose rows a list shows, where None stands for untagged rows. Or None for all rows.
@@ -43,12 +43,26 @@ class Export(Generic[Record]):
     add: Callable[[Connection, Record, Arrival], object]
 
 
+ERASED_AT_ONCE = 200
 TABLES: dict[str, Export[Any] | None] = {}
 
 
 def profile_table(name: str, *, export: Export[Any] | None) -> None:
     """Declare a table with a `profile_id`. Erasing a profile deletes its rows there."""
     TABLES[name] = export
+
+
+def erase(db: Database, profile_id: str) -> None:
+    """Its rows in every table, a few to a transaction."""
+    for table in TABLES:
+        keys = db.read().execute("SELECT name FROM pragma_table_info(?) WHERE pk", (table,))
+        key = ", ".join(name for (name,) in keys) or "rowid"
+        some = f"SELECT {key} FROM {table} WHERE profile_id = ? LIMIT {ERASED_AT_ONCE}"
+        count = ERASED_AT_ONCE
+        while count == ERASED_AT_ONCE:
+            with db.write() as tx:
+                statement = f"DELETE FROM {table} WHERE ({key}) IN ({some})"
+                count = tx.execute(statement, (profile_id,)).rowcount
 
 
 def id_of(db: Connection, name: str) -> str:
