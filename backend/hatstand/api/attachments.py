@@ -1,21 +1,22 @@
 """Files attached to a session's messages."""
 
 import base64
-import io
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, send_file
+from flask import Response, request, send_file
 from marshmallow import Schema
 
 from hatstand.api import guest_limits
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, services
-from hatstand.api.guards import whole_body
+from hatstand.api.guards import check_whole
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
 from hatstand.errors import Invalid
 from hatstand.sessions import attachments, store
+from hatstand.storage.files import saving
+from hatstand.storage.scratch import scratch_folder
 from hatstand.workspace import contents
 
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -67,12 +68,17 @@ def check(body: dict[str, Any]) -> AttachmentCheck:
 def upload(query: dict[str, Any], session_id: str) -> Attachment:
     """Store the body as a file. A message then names its id in `attachments`."""
     guest_limits.check_session(session_id)
-    content = whole_body()  # Read first: a slow upload must not hold up other writers.
-    contents.encoding_of(b" ")  # Nor must loading the library that tells its type.
-    with services().db.write() as tx:
-        store.get(tx, session_id)
-        file = attachments.save(tx, services().home, session_id, query["name"], io.BytesIO(content))
-    return Attachment(**file)
+    db, home = services().db, services().home
+    store.get(db.read(), session_id)
+    with (
+        saving(home),
+        scratch_folder(home) as place,
+        attachments.receiving(place, query["name"], request.stream) as file,
+    ):
+        check_whole(file["size"])
+        with db.write() as tx:
+            store.get(tx, session_id)  # It may have been deleted meanwhile.
+            return Attachment(**attachments.keep(tx, home, session_id, file, place))
 
 
 @blueprint.get("/sessions/<session_id>/attachments/<attachment_id>")

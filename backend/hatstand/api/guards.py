@@ -96,11 +96,14 @@ def identify() -> Caller | None:
 
 
 def whole_body() -> bytes:
-    """Werkzeug cuts a body that came without a length at the route's limit, and says nothing."""
-    body = request.get_data()
-    if request.content_length is None and len(body) == request.max_content_length:
-        abort(413)
+    check_whole(len(body := request.get_data()))
     return body
+
+
+def check_whole(size: int) -> None:
+    """Werkzeug cuts a body that came without a length at the route's limit, and says nothing."""
+    if request.content_length is None and size == request.max_content_length:
+        abort(413)
 
 
 def name_in(authority: str) -> str:

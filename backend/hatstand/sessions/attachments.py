@@ -1,6 +1,8 @@
 """Files attached to messages. A file is stored under its id; its name is only ever text."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
@@ -29,24 +31,38 @@ def existing(home: Path, session_id: str, file: FilePart) -> Path:
 
 
 def save(tx: Connection, home: Path, session_id: str, name: str, stream: IO[bytes]) -> FilePart:
-    attachment_id = new_id()
-    target = path(home, session_id, attachment_id)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    place = folder(home, session_id)
+    place.mkdir(parents=True, exist_ok=True)
+    with receiving(place, name, stream) as file:
+        return keep(tx, home, session_id, file, place)
+
+
+@contextmanager
+def receiving(place: Path, name: str, stream: IO[bytes]) -> Iterator[FilePart]:
+    """Write the file into `place`. That is the slow part, and it needs no transaction."""
+    target = place / new_id()
     name = PureWindowsPath(name).name or "file"  # Drops folders written with either slash.
-    start = stream.read(contents.SAMPLE_BYTES)
-    media_type = contents.media_type(name, start)
     try:
-        with target.open("wb") as file:
-            file.write(start)
+        with target.open("w+b") as file:
             shutil.copyfileobj(stream, file)
-        tx.execute(
-            "INSERT INTO attachments (id, session_id, name, media_type, size) VALUES (?,?,?,?,?)",
-            (attachment_id, session_id, name, media_type, target.stat().st_size),
-        )
+            size = file.tell()
+            file.seek(0)
+            media_type = contents.media_type(name, file.read(contents.SAMPLE_BYTES))
+        yield FilePart(type="file", id=target.name, name=name, media_type=media_type, size=size)
     except BaseException:
         target.unlink(missing_ok=True)
         raise
-    return get(tx, session_id, attachment_id)
+
+
+def keep(tx: Connection, home: Path, session_id: str, file: FilePart, place: Path) -> FilePart:
+    """Give the session a file that was received in `place`."""
+    tx.execute(
+        "INSERT INTO attachments (id, session_id, name, media_type, size) VALUES (?,?,?,?,?)",
+        (file["id"], session_id, file["name"], file["media_type"], file["size"]),
+    )
+    folder(home, session_id).mkdir(parents=True, exist_ok=True)
+    shutil.move(place / file["id"], path(home, session_id, file["id"]))
+    return file
 
 
 def get(db: Connection, session_id: str, attachment_id: str) -> FilePart:
