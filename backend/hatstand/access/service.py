@@ -42,11 +42,11 @@ class Access:
     def by_cookie(self, cookie: str) -> Caller | None:
         return self._by_secret(cookie, "device")
 
-    def by_id(self, sign_in_id: str | None) -> Caller | None:
+    def by_id(self, sign_in_id: str | None, *, is_use: bool = False) -> Caller | None:
         """The rights that a device or token has now. None stands for the owner's token."""
         with suppress(NotFound):
             found = sign_in_id and sign_ins.get(self._db.read(), sign_in_id)
-            return self._caller(found, is_use=False) if found else Caller()
+            return self._caller(found, is_use=is_use) if found else Caller()
         return None
 
     def add_device(self, caller: Caller, name: str) -> str:
@@ -115,12 +115,7 @@ class Access:
     def by_pairing_code(self, code: str) -> Caller | None:
         """A code works once."""
         deadline, token_id = self._pairing_codes.pop(code, (0, None))
-        if deadline > time.monotonic():
-            with suppress(NotFound):
-                return (
-                    self._caller(sign_ins.get(self._db.read(), token_id)) if token_id else Caller()
-                )
-        return None
+        return self.by_id(token_id, is_use=True) if deadline > time.monotonic() else None
 
     def _by_secret(self, secret: str, kind: str) -> Caller | None:
         found = sign_ins.by_secret(self._db.read(), secret)

@@ -4,6 +4,7 @@ import io
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from flask import Response, request, send_file
@@ -11,6 +12,7 @@ from marshmallow import Schema, fields, validate
 
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, services
+from hatstand.api.downloads import FILE, zip_file
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
 from hatstand.archives.packing import pack
@@ -20,8 +22,6 @@ from hatstand.archives.unpacking import Unpacked, unpack
 from hatstand.errors import Invalid
 from hatstand.sessions import store as sessions
 from hatstand.storage.files import saving
-
-FILE = {"type": "string", "format": "binary"}
 
 blueprint = Blueprint("archives", __name__)
 
@@ -75,20 +75,7 @@ def download_session(query: dict[str, Any], session_id: str) -> Response:
 @blueprint.response(200, FILE, content_type="application/zip")
 def download_profile(name: str) -> Response:
     """Settings, memory, skills, schedules and sessions as a zip archive, without keys."""
-    with saving(services().home):
-        file = tempfile.TemporaryFile(dir=services().home)  # noqa: SIM115 - the response closes it.
-        pack(services().db, services().profiles, name, file)
-    size = file.tell()
-    file.seek(0)
-    response = send_file(
-        file,
-        "application/zip",
-        as_attachment=True,
-        download_name=f"hatstand-{name}.zip",
-        conditional=False,
-    )
-    response.content_length = size
-    return response
+    return zip_file(f"hatstand-{name}.zip", partial(pack, services().db, services().profiles, name))
 
 
 @blueprint.post("/imports/profile", status=201)
@@ -132,11 +119,17 @@ def erase_profile(body: dict[str, Any], name: str) -> Erased:
     """
     if body["confirm"] != name:
         raise Invalid("Type the profile's name to confirm.", "confirm")
-    services().hermes_import.forget()  # Its report names the profile.
+    return erase([name], wait=body["wait"])
+
+
+def erase(names: list[str], *, wait: bool) -> Erased:
+    services().hermes_import.forget()  # Its report names the profiles.
     lifecycle, db = services().lifecycle, services().db.read()
-    lifecycle.begin_erasing(name)
-    erased = Erased(len(sessions.ids_of_profile(db, name)), len(lifecycle.backups()))
-    if body["wait"]:
+    count = sum(len(sessions.ids_of_profile(db, name)) for name in names)
+    erased = Erased(count, len(lifecycle.backups()))
+    for name in names:
+        lifecycle.begin_erasing(name)
+    if wait:
         lifecycle.finish_erasing()
     else:
         lifecycle.resume()

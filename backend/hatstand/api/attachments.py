@@ -4,17 +4,19 @@ import base64
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, request, send_file
+from flask import Response, request
 from marshmallow import Schema
 
 from hatstand.api import guest_limits
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import raw_body, services
+from hatstand.api.downloads import FILE, image_or_download
 from hatstand.api.guards import check_whole
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
 from hatstand.errors import Invalid
 from hatstand.sessions import attachments, store
+from hatstand.sessions.parts import FilePart
 from hatstand.storage.files import saving
 from hatstand.storage.scratch import scratch_folder
 from hatstand.workspace import contents
@@ -22,15 +24,6 @@ from hatstand.workspace import contents
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 blueprint = Blueprint("attachments", __name__)
-
-
-@dataclass
-class Attachment:
-    type: str
-    id: str
-    name: str
-    media_type: str
-    size: int
 
 
 class UploadSchema(Schema):
@@ -65,7 +58,7 @@ def check(body: dict[str, Any]) -> AttachmentCheck:
 @open_to("work")
 @blueprint.arguments(UploadSchema, location="query")
 @raw_body(attachments.MAX_BYTES)
-def upload(query: dict[str, Any], session_id: str) -> Attachment:
+def upload(query: dict[str, Any], session_id: str) -> FilePart:
     """Store the body as a file. A message then names its id in `attachments`."""
     guest_limits.check_session(session_id)
     db, home = services().db, services().home
@@ -78,20 +71,16 @@ def upload(query: dict[str, Any], session_id: str) -> Attachment:
         check_whole(file["size"])
         with db.write() as tx:
             store.get(tx, session_id)  # It may have been deleted meanwhile.
-            return Attachment(**attachments.keep(tx, home, session_id, file, place))
+            return attachments.keep(tx, home, session_id, file, place)
 
 
 @blueprint.get("/sessions/<session_id>/attachments/<attachment_id>")
 @open_to("view")
-@blueprint.response(200, {"type": "string", "format": "binary"}, content_type="*/*")
+@blueprint.response(200, FILE, content_type="*/*")
 def download(session_id: str, attachment_id: str) -> Response:
     """Plain images are shown; anything else is a download, so it never runs as this site."""
     db = services().db.read()
     file = attachments.get(db, store.get(db, session_id).id, attachment_id)
-    is_image = file["media_type"] in SHOWN_INLINE
-    return send_file(
-        attachments.existing(services().home, session_id, file),
-        mimetype=file["media_type"] if is_image else "application/octet-stream",
-        as_attachment=not is_image,
-        download_name="".join(filter(str.isprintable, file["name"])) or "file",
-    )
+    image_type = file["media_type"] if file["media_type"] in SHOWN_INLINE else None
+    path = attachments.existing(services().home, session_id, file)
+    return image_or_download(path, file["name"], image_type)

@@ -1,17 +1,18 @@
 """Clients: which profiles each has, and exporting or erasing one as a whole."""
 
-import tempfile
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from flask import Response, send_file
+from flask import Response
 from marshmallow import Schema, fields, validate
 from werkzeug.utils import secure_filename
 
 from hatstand.access import sign_ins
-from hatstand.api.archives import FILE, Erased, EraseSchema
+from hatstand.api.archives import Erased, EraseSchema, erase
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
+from hatstand.api.downloads import FILE, zip_file
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
 from hatstand.archives.clients import pack_client
@@ -19,8 +20,6 @@ from hatstand.errors import Conflict, Invalid, NotFound
 from hatstand.profiles import clients
 from hatstand.profiles.settings import editing
 from hatstand.profiles.settings.changes import apply_changes
-from hatstand.sessions import store as sessions
-from hatstand.storage.files import saving
 from hatstand.workspace import sharing
 
 blueprint = Blueprint("clients", __name__)
@@ -104,15 +103,8 @@ def download_client(name: str) -> Response:
     if client.deleted_profiles:
         names = ", ".join(client.deleted_profiles)
         raise Conflict(f"The export would lack the deleted {names}. Restore or erase that first.")
-    with saving(services().home):
-        file = tempfile.TemporaryFile(dir=services().home)  # noqa: SIM115 - the response closes it.
-        pack_client(services().db, services().profiles, client.profiles, file)
-    size = file.tell()
-    file.seek(0)
-    file_name = secure_filename(f"hatstand-client-{client.name}.zip")
-    response = send_file(file, as_attachment=True, download_name=file_name, conditional=False)
-    response.content_length = size
-    return response
+    write = partial(pack_client, services().db, services().profiles, client.profiles)
+    return zip_file(secure_filename(f"hatstand-client-{client.name}.zip"), write)
 
 
 @blueprint.post("/clients/<name>/erase")
@@ -132,13 +124,4 @@ def erase_client(body: dict[str, Any], name: str) -> Erased:
     for token in sign_ins.everything(db):
         if token.client == client.name:
             services().access.revoke(token.id)
-    services().hermes_import.forget()  # Its report names the profiles.
-    count = sum(len(sessions.ids_of_profile(db, profile)) for profile in names)
-    erased = Erased(count, len(lifecycle.backups()))
-    for profile in names:
-        lifecycle.begin_erasing(profile)
-    if body["wait"]:
-        lifecycle.finish_erasing()
-    else:
-        lifecycle.resume()
-    return erased
+    return erase(names, wait=body["wait"])

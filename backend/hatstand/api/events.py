@@ -19,9 +19,9 @@ from hatstand.api.context import (
     owners_in,
     services,
 )
-from hatstand.api.guards import credentials
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import scope, text
+from hatstand.api.sockets import is_signed_in
 from hatstand.events.bus import Event
 from hatstand.storage.database import Connection
 from hatstand.storage.profile_rows import Owners
@@ -54,13 +54,13 @@ def stream(query: dict[str, Any]) -> Response:
     after = query.get("after", bus.cursor)
     if "Last-Event-ID" in request.headers:
         after = request.headers.get("Last-Event-ID", -1, type=int)
-    who, identify, db = caller(), credentials(), services().db
+    who, still_counts, db = caller(), is_signed_in(), services().db
     view = partial(_for_guest if who.is_guest else _for_owner, owners_in(query["scope"]))
 
     async def body() -> AsyncGenerator[bytes, None]:
         async with aclosing(bus.stream(set(query["session"]), after, view)) as chunks:
             async for chunk in chunks:
-                if identify() != who:  # Revoked, expired or changed since it was let in.
+                if not still_counts():  # Revoked, expired or changed since it was let in.
                     return
                 yield _vetted(db.read(), who, chunk) if who.is_guest else chunk
 

@@ -4,13 +4,14 @@ import os
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 
-from flask import Response, send_file
+from flask import Response
 from marshmallow import Schema, fields, validate
 from werkzeug.wsgi import ClosingIterator, FileWrapper, LimitedStream
 
 from hatstand.api import guest_limits
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
+from hatstand.api.downloads import FILE, image_or_download
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import PageQuery, text
 from hatstand.profiles.profile import Profile
@@ -71,18 +72,13 @@ def preview_file(query: dict[str, Any], session_id: str) -> browsing.Preview:
 @blueprint.get("/sessions/<session_id>/files/content")
 @open_to("work")
 @blueprint.arguments(FileQuery, location="query")
-@blueprint.response(200, {"type": "string", "format": "binary"}, content_type="*/*")
+@blueprint.response(200, FILE, content_type="*/*")
 def download_file(query: dict[str, Any], session_id: str) -> Response:
     """Plain images are shown; anything else is a download, so it never runs as this site."""
     guest_limits.check_session(session_id)
-    path, image_type = query["path"], browsing.image_type(query["path"])
+    path = query["path"]
     file = browsing.open_download(_boundary(session_id), path, services().profiles.mask)
-    response = send_file(
-        file,
-        mimetype=image_type or "application/octet-stream",
-        as_attachment=not image_type,
-        download_name="".join(filter(str.isprintable, PurePosixPath(path).name)) or "file",
-    )
+    response = image_or_download(file, PurePosixPath(path).name, browsing.image_type(path))
     # An agent may be adding to it, and no more may be sent than is announced.
     response.content_length = size = os.fstat(file.fileno()).st_size
     announced = cast(BinaryIO, LimitedStream(file, size))

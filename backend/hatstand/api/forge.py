@@ -10,6 +10,7 @@ from hatstand.api.context import request_profile, services
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
+from hatstand.api.tasks import TaskPlaceSchema
 from hatstand.board.pull_requests.issues import IssueWatch
 from hatstand.board.tasks.records import TaskDetail
 from hatstand.forges.accounts import account_of
@@ -28,13 +29,8 @@ class IssueWatches:
     watches: list[IssueWatch]
 
 
-class IssueTaskSchema(Schema):
+class IssueTaskSchema(TaskPlaceSchema):
     url = text(2000, 1, required=True)
-    workflow_id = text(200, 1, required=True)
-    profile = text(200, allow_none=True)
-    repository = text(4096, allow_none=True)
-    base_branch = text(250, allow_none=True)
-    workspace = text(4096, allow_none=True)
 
 
 class NewIssueWatchSchema(Schema):

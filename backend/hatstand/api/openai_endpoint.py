@@ -9,11 +9,11 @@ from flask import Response, request
 from hatstand.api import guest_limits
 from hatstand.api.blueprints import Blueprint, Shape
 from hatstand.api.context import caller, hand_off, services, visible_profile
-from hatstand.api.guards import credentials
 from hatstand.api.late_replies import reply_later
 from hatstand.api.openai_replies import Completion, error_body
 from hatstand.api.openai_requests import CompletionSchema, read_chat
 from hatstand.api.roles import open_to
+from hatstand.api.sockets import is_signed_in
 from hatstand.errors import NotFound
 from hatstand.loose_json import Json
 from hatstand.profiles.profile import Profile
@@ -49,9 +49,8 @@ def complete(body: dict[str, Any]) -> Response:
     """A turn of the agent of the profile that `model` names."""
     profile = services().runtimes.usable_profile(_profile_named(body["model"]).name)
     guest_limits.check_choices(profile, {})
-    who, identify = caller(), credentials()
-    chat = read_chat(who.token_id or "owner", profile, body["messages"])
-    completion = Completion(services(), chat, guest_limits.check_session, lambda: identify() == who)
+    chat = read_chat(caller().token_id or "owner", profile, body["messages"])
+    completion = Completion(services(), chat, guest_limits.check_session, is_signed_in())
     if body["stream"]:
         with_usage = bool((body["stream_options"] or {}).get("include_usage"))
         response = hand_off(partial(completion.stream, with_usage=with_usage), "text/event-stream")

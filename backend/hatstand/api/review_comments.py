@@ -46,7 +46,7 @@ def _reviews() -> Reviews:
 
 
 def _commenter() -> Commenter:
-    return Commenter(caller().name if caller().is_guest else "Owner", caller().token_id)
+    return Commenter(caller().name, caller().token_id)
 
 
 @blueprint.get("/tasks/<task_id>/review-comments")

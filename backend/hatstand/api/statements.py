@@ -10,8 +10,8 @@ from marshmallow import Schema, fields, validate
 
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import caller, services
+from hatstand.api.downloads import spreadsheet
 from hatstand.api.roles import open_to
-from hatstand.api.spreadsheets import spreadsheet
 from hatstand.errors import NotFound
 from hatstand.profiles import clients
 from hatstand.profiles.profile import DEFAULT, Profile

@@ -6,6 +6,7 @@ from marshmallow import Schema
 
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import services
+from hatstand.api.files import FileQuery
 from hatstand.api.roles import open_to
 from hatstand.api.shapes import text
 from hatstand.board.repositories.changes import TaskChanges
@@ -14,10 +15,6 @@ from hatstand.board.tasks import store
 from hatstand.workspace.diffs import FileDiff
 
 blueprint = Blueprint("task_worktrees", __name__)
-
-
-class TaskFileSchema(Schema):
-    path = text(4096, 1, required=True)
 
 
 class CommitMessageSchema(Schema):
@@ -37,7 +34,7 @@ def list_task_changes(task_id: str) -> TaskChanges:
 
 @blueprint.get("/tasks/<task_id>/diff")
 @open_to("view")
-@blueprint.arguments(TaskFileSchema, location="query")
+@blueprint.arguments(FileQuery, location="query")
 def read_task_diff(query: dict[str, Any], task_id: str) -> FileDiff:
     """The diff of one changed file."""
     task = store.get(services().db.read(), task_id)

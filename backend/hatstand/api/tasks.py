@@ -1,18 +1,17 @@
 """Tasks: the board, creating, moving, deciding and archiving."""
 
 import asyncio
-from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 from flask import Response
 from marshmallow import Schema, fields, validate
 
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.board_scope import board_scope
-from hatstand.api.context import caller, hand_off, request_profile, services
+from hatstand.api.context import caller, request_profile, services
+from hatstand.api.late_replies import reply_later
 from hatstand.api.questions import ASKS, ask_about_folders
 from hatstand.api.roles import open_to, require
 from hatstand.api.shapes import PageQuery, scope, text
@@ -68,14 +67,18 @@ class TaskEditSchema(Schema):
     base_branch = text(250, 1)
 
 
-class NewTaskSchema(TaskEditSchema):
-    title = text(500, 1, required=True)
+class TaskPlaceSchema(Schema):
     workflow_id = text(200, 1, required=True)
     profile = text(200, allow_none=True)
-    profile_explicit = fields.Boolean()
     repository = text(4096, allow_none=True)
     base_branch = text(250, allow_none=True)
     workspace = text(4096, allow_none=True)
+
+
+class NewTaskSchema(TaskPlaceSchema):
+    title = text(500, 1, required=True)
+    description = text(LONGEST_PROMPT)
+    profile_explicit = fields.Boolean()
 
 
 class FromStepSchema(Schema):
@@ -146,15 +149,13 @@ def create_task(body: dict[str, Any]) -> TaskDetail | Response:
     if task.worktree or not (task.repository and task.primary_session_id):
         return task
 
-    async def once_it_has_a_worktree() -> AsyncGenerator[bytes, None]:
+    async def once_it_has_a_worktree() -> tuple[int, TaskDetail]:
         making = asyncio.run_coroutine_threadsafe(board.folders.make(task.id), loop)
         with suppress(HatstandError):  # Its run meets the same error, and reports it.
             task.worktree = (await asyncio.wrap_future(making)).worktree
-        yield orjson.dumps(task)
+        return 201, task
 
-    reply = hand_off(once_it_has_a_worktree, "application/json")
-    reply.status_code = 201
-    return reply
+    return reply_later(once_it_has_a_worktree)
 
 
 def _check_guests_task(profile: Profile, body: dict[str, Any]) -> None:

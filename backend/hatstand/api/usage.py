@@ -7,8 +7,8 @@ from marshmallow import Schema, fields, validate
 
 from hatstand.api.blueprints import Blueprint
 from hatstand.api.context import request_profile, services
+from hatstand.api.downloads import spreadsheet
 from hatstand.api.roles import open_to
-from hatstand.api.spreadsheets import spreadsheet
 from hatstand.runs import usage
 
 blueprint = Blueprint("usage", __name__)
