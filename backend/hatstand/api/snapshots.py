@@ -8,6 +8,7 @@ from hatstand.access.callers import Caller
 from hatstand.access.visibility import shown_items
 from hatstand.api.context import caller, owners_in, services, visible_profile
 from hatstand.profiles import clients
+from hatstand.profiles.endpoints.models import default_provider
 from hatstand.profiles.folders import workspaces
 from hatstand.profiles.folders.workspaces import ListedWorkspace
 from hatstand.profiles.profile import Profile
@@ -100,7 +101,7 @@ def _without_settings(full: ProfileSummary) -> ProfileSummary:
 
 def _summarise(runtimes: Runtimes, profile: Profile) -> ProfileSummary:
     runtime, problem = runtimes.of(profile), runtimes.problem(profile)
-    agent, (provider, key) = runtime.describe(profile), overview.provider_and_key(profile)
+    agent, provider = runtime.describe(profile), default_provider(profile)
     return ProfileSummary(
         name=profile.name,
         client=profile.client,
@@ -111,7 +112,7 @@ def _summarise(runtimes: Runtimes, profile: Profile) -> ProfileSummary:
         problem=profile.mask(problem.message) if problem else None,
         problem_field=problem.field if problem else None,
         enabled=profile.enabled,
-        key=key,
+        key=overview.key_status(profile, provider),
         can_dictate=profile.transcription_model is not None,
         hue=profile.hue,
         logo=provider if provider and runtime is runtimes.builtin else agent.logo,

@@ -72,9 +72,10 @@ def _problem(services: "Services", profile: "Profile", connect: bool) -> str | N
 
 
 def _facts(services: "Services", profile: "Profile") -> list[str]:
-    from hatstand.profiles.settings.overview import provider_and_key
+    from hatstand.profiles.endpoints.models import default_provider
+    from hatstand.profiles.settings.overview import key_status
 
-    provider, key = provider_and_key(profile)
+    key = key_status(profile, provider := default_provider(profile))
     facts = {
         "Files": profile.folder,
         "Agent": services.runtimes.of(profile).describe(profile).name,

@@ -3,7 +3,6 @@
 import functools
 import ipaddress
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -66,7 +65,8 @@ def decide(
     if place == "machine" and target.port == rules.own_port:
         return Decision("refuse", "own_port")
     is_local = place in ("private", "machine")
-    for reason, entries in _by_reason(rules):
+    by_reason: dict[Reason, Collection[Entry]] = {"named": rules.named, "listed": rules.listed}
+    for reason, entries in by_reason.items():
         if any(matches(each, target) and not (is_local and each.subdomains) for each in entries):
             return Decision("pass", reason)
     if rules.network and not is_local:
@@ -77,10 +77,6 @@ def decide(
     return Decision(
         "ask" if rules.network is None else "refuse", "local" if is_local else "unlisted"
     )
-
-
-def _by_reason(rules: Rules) -> list[tuple[Reason, Collection[Entry]]]:
-    return [("named", rules.named), ("listed", rules.listed)]
 
 
 def matches(entry: Entry, target: Target) -> bool:
@@ -133,11 +129,7 @@ def target_of(url: str) -> Target | None:
 
 @functools.lru_cache(maxsize=256)  # A profile never changes.
 def listed_entries(profile: Profile) -> list[Entry]:
-    entries = []
-    for text in profile.sandbox.hosts:
-        with suppress(ValueError):
-            entries.append(parse_entry(text))
-    return entries
+    return [parse_entry(text) for text in profile.sandbox.hosts]
 
 
 def named_entries(named: Collection[str]) -> list[Entry]:

@@ -75,13 +75,11 @@ class Push:
         """Raises `NotFound` once the device has unsubscribed."""
         import httpx2
 
-        from hatstand.gateway.clients import Transport
-
         # A guest's endpoint must be public, or it could aim the server at this machine's ports.
         door = self._gateway.door(profile, "notification", named=[endpoint] * is_owners)
         door.reaches_public = True
         try:
-            async with httpx2.AsyncClient(transport=Transport(door), trust_env=False) as client:
+            async with self._gateway.client_at(door) as client:
                 reply = await client.post(endpoint, timeout=30, **request)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise HatstandError(f"The push service cannot be reached: {error}") from None

@@ -96,6 +96,11 @@ class RuntimeSettings:
     options: Mapping[str, str] = field(default_factory=dict)
     sandbox: bool = True
 
+    @property
+    def wants_sandbox(self) -> bool:
+        """Behind a prefix the agent runs elsewhere, such as on another machine."""
+        return self.sandbox and not self.prefix
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from hatstand.errors import Conflict, Invalid, NotReady, StorageFailed
-from hatstand.profiles.folders.workspaces import default_workspace, remember_workspace
+from hatstand.profiles.folders.workspaces import remember_workspace
 from hatstand.profiles.profile import Profile
 from hatstand.runs.recorder import Recorder
 from hatstand.runs.service import Runs
@@ -49,7 +49,7 @@ class Sessions:
         overrides = ["model"] * bool(model or provider) + ["workspace"] * bool(workspace)
         model, provider = self._runtimes.of(profile).choose_model(profile, model or None, provider)
         if not workspace:
-            workspace = default_workspace(profile).workspace
+            workspace = profile.workspace.workspace
         elif not any(links.values()):
             workspace = self._chosen_workspace(profile, workspace)
         session = Session(
@@ -179,9 +179,7 @@ class Sessions:
             chosen = changes["workspace"]
             columns["workspace_overridden"] = bool(chosen)
             columns["workspace"] = (
-                self._chosen_workspace(profile, chosen)
-                if chosen
-                else default_workspace(profile).workspace
+                self._chosen_workspace(profile, chosen) if chosen else profile.workspace.workspace
             )
         return columns
 

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from hatstand.errors import NotReady
 from hatstand.profiles.folders.workspaces import workspace_paths
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes.acp import launch
-from hatstand.runtimes.acp.presets import CUSTOM, preset_of
+from hatstand.runtimes.acp.presets import CUSTOM, preset_or_custom
 from hatstand.sandbox import availability
 from hatstand.workspace.boundary import real
 
@@ -20,7 +19,8 @@ def beyond_in_turn(profile: Profile, folder: Path | None) -> str | None:
         return None
     if runs_unconfined(profile):
         return f"the agent of {profile.name} runs outside the sandbox"
-    has_own_account = _is_known_agent(profile) and not launch.names_a_provider(profile)
+    is_known = preset_or_custom(profile.runtime) is not CUSTOM
+    has_own_account = is_known and not launch.names_a_provider(profile)
     if has_own_account or _holds_keys(profile, {**profile.sandbox.env, **profile.runtime.env}):
         return f"the agent of {profile.name} can read its own keys"
     return None
@@ -33,13 +33,6 @@ def runs_unconfined(profile: Profile) -> bool:
 def commands_are_confined(profile: Profile) -> bool:
     """A command can print its variables in a form that no mask would catch."""
     return not availability.problem() and not _holds_keys(profile, profile.sandbox.env)
-
-
-def _is_known_agent(profile: Profile) -> bool:
-    try:
-        return preset_of(profile.runtime) is not CUSTOM
-    except NotReady:
-        return False
 
 
 def _holds_keys(profile: Profile, variables: Mapping[str, str]) -> bool:

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 Wire = Literal["chat", "messages", "responses"]
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 WIRES: dict[str, Wire] = {
     "chat_completions": "chat",
     "anthropic_messages": "messages",

@@ -11,7 +11,7 @@ import orjson
 
 from hatstand.errors import Conflict, HatstandError, Invalid, NotFound, NotReady
 from hatstand.profiles.folders.paths import absolute
-from hatstand.profiles.profile import DEFAULT, Profile, Workspace
+from hatstand.profiles.profile import DEFAULT, Profile
 from hatstand.storage.files import read_text, saving, until_changed, write_atomically
 
 FILE = "workspaces.json"
@@ -35,10 +35,6 @@ class WorkspaceList:
     workspaces: list[ListedWorkspace]
     last: str | None
     problem: str | None = None
-
-
-def default_workspace(profile: Profile) -> Workspace:
-    return profile.workspace
 
 
 def expand_workspace(profile: Profile, path: str | Path) -> Path:

@@ -61,11 +61,6 @@ def overview(draft: Draft) -> Overview:
     )
 
 
-def provider_and_key(profile: Profile) -> tuple[str | None, KeyStatus]:
-    provider = models.default_provider(profile)
-    return provider, key_status(profile, provider)
-
-
 def key_status(profile: Profile, provider: str | None) -> KeyStatus:
     with suppress(NotReady):
         if provider and (source := models.connect(profile, provider).key_source):

@@ -65,13 +65,11 @@ def identity(profile: Profile) -> str:
     return digest(profile.runtime.preset, profile.runtime.prefix, profile.runtime.command)
 
 
-def wants_sandbox(profile: Profile) -> bool:
-    return profile.runtime.sandbox and not profile.runtime.prefix
-
-
 def is_confined(profile: Profile) -> bool:
     """Also true where it cannot start at all, for want of a sandbox."""
-    return wants_sandbox(profile) and not (profile.sandbox.allow_missing and availability.problem())
+    return profile.runtime.wants_sandbox and not (
+        profile.sandbox.allow_missing and availability.problem()
+    )
 
 
 def names_a_provider(profile: Profile) -> bool:
@@ -135,7 +133,7 @@ def plan_launch(
     tools_port: int = 0,
 ) -> Launch:
     """Also brings the agent's home up to date."""
-    if wants_sandbox(profile):
+    if profile.runtime.wants_sandbox:
         availability.require(profile)
     runtime, preset = profile.runtime, preset_of(profile.runtime)
     program = find_program(profile, preset, shell)

@@ -238,3 +238,11 @@ def preset_of(runtime: RuntimeSettings) -> Preset:
     known = ", ".join(preset.id for preset in PRESETS)
     problem = f"No agent is called “{runtime.preset}”. Choose one of {known}, or give a command."
     raise NotReady(problem, "runtime.preset")
+
+
+def preset_or_custom(runtime: RuntimeSettings) -> Preset:
+    """For describing a profile, which a mistyped preset must not prevent."""
+    try:
+        return preset_of(runtime)
+    except NotReady:
+        return CUSTOM

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from hatstand.errors import NotReady
 from hatstand.events.bus import EventBus
 from hatstand.profiles.endpoints import models
 from hatstand.profiles.endpoints.catalog import ModelCatalog
@@ -16,7 +15,7 @@ from hatstand.runtimes import libraries
 from hatstand.runtimes.acp import knowledge, launch
 from hatstand.runtimes.acp.controls import plan_mode_among
 from hatstand.runtimes.acp.limits import read_limits
-from hatstand.runtimes.acp.presets import CUSTOM, Preset, preset_of
+from hatstand.runtimes.acp.presets import CUSTOM, preset_of, preset_or_custom
 from hatstand.runtimes.loop import AgentLoop
 from hatstand.runtimes.protocol import AgentInfo, Host, Mode, ModelOption, Turn, Usage
 from hatstand.runtimes.tools.registry import Tools
@@ -67,11 +66,11 @@ class AcpRuntime:
         preset = preset_of(profile.runtime)
         launch.find_program(profile, preset, self._shell)
         launch.wired_endpoint(profile, preset, model, provider)
-        if launch.wants_sandbox(profile):
+        if profile.runtime.wants_sandbox:
             availability.require(profile)
 
     def describe(self, profile: Profile) -> AgentInfo:
-        preset, known = _preset(profile), knowledge.recall(profile)
+        preset, known = preset_or_custom(profile.runtime), knowledge.recall(profile)
         if known.modes is None:  # A custom agent has the benefit of the doubt until it is seen.
             can_plan = preset is CUSTOM or preset.plan_mode is not None
         else:
@@ -100,7 +99,7 @@ class AcpRuntime:
         ]
 
     async def discover(self, profile: Profile) -> None:
-        if _preset(profile) is CUSTOM and knowledge.recall(profile).modes is None:
+        if preset_or_custom(profile.runtime) is CUSTOM and knowledge.recall(profile).modes is None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._probe(profile), DISCOVER_SECONDS)
 
@@ -145,7 +144,7 @@ class AcpRuntime:
 
     @staticmethod
     def _uses_own_account(profile: Profile) -> bool:
-        return _preset(profile) is CUSTOM or not launch.names_a_provider(profile)
+        return preset_or_custom(profile.runtime) is CUSTOM or not launch.names_a_provider(profile)
 
     async def _drive(self) -> "Driver":
         if self._driver is None:
@@ -170,10 +169,3 @@ class AcpRuntime:
         if reason := await driver.probe(profile, *self.choose_model(profile, None, None)):
             retry_at = time.time() + RETRY_SECONDS
             self._failed_probes[profile.name] = _Failure(reason, profile.version, retry_at)
-
-
-def _preset(profile: Profile) -> Preset:
-    try:
-        return preset_of(profile.runtime)
-    except NotReady:
-        return CUSTOM
