@@ -110,7 +110,7 @@ def test_a_new_grant_starts_a_new_sandbox_and_other_settings_do_not(auto, tmp_pa
 
 
 def test_an_idle_sandbox_ends(start_server, make_profile):
-    hurried = "from hatstand.sandbox import launcher; launcher.IDLE_SECONDS_WITH_JOBS = 3"
+    hurried = "from hatstand.sandbox import watcher; watcher.IDLE_SECONDS_WITH_JOBS = 3"
     command = [sys.executable, "-c", f"{hurried}; from hatstand.cli import main; main()"]
     client = make_profile(config=AUTO, server=start_server(command=command))
     session, marker = with_job(client)

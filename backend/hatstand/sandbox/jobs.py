@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
+from hatstand.errors import Conflict
 from hatstand.profiles.profile import Profile
 from hatstand.sandbox.live import Process
 from hatstand.sandbox.output import Output
@@ -14,6 +15,7 @@ CHUNK_BYTES = 2**16
 # A command that prints without end is made to wait, so that it cannot hog the agents' loop.
 BURST_BYTES, PAUSE_SECONDS = 2**18, 0.01
 ANNOUNCE_SECONDS = 0.1
+MOST_RUNNING, MOST_KEPT = 16, 32  # In one session.
 
 JobStatus = Literal["running", "completed", "failed", "stopped"]
 
@@ -93,3 +95,27 @@ class Job:
         self.status = "stopped" if self.ending else "failed" if code or cause else "completed"
         self.ending = self.ending or cause or (f"exit status {code}" if code else "")
         self.ended.set_result(None)
+
+
+class JobList:
+    """A session's background jobs, oldest first."""
+
+    def __init__(self, announce: Callable[[], object]) -> None:
+        self.kept: list[Job] = []
+        self.announce = announce
+
+    @property
+    def running(self) -> list[Job]:
+        return [job for job in self.kept if job.status == "running"]
+
+    def check_room(self) -> None:
+        if len(self.running) >= MOST_RUNNING:
+            raise Conflict(f"{MOST_RUNNING} jobs are running in this session. Stop one first.")
+
+    def add(self, job: Job) -> None:
+        job.id = self.kept[-1].id + 1 if self.kept else 1
+        if len(self.kept) >= MOST_KEPT:
+            self.kept.remove(next(each for each in self.kept if each.status != "running"))
+        self.kept.append(job)
+        job.ended.add_done_callback(lambda _: self.announce())
+        self.announce()

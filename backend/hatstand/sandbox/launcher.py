@@ -5,67 +5,30 @@ import functools
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from hatstand.errors import Conflict, HatstandError, NotFound
+from hatstand.errors import Conflict, NotFound
 from hatstand.events.bus import EventBus
 from hatstand.gateway.doors import Door
 from hatstand.gateway.service import Gateway
 from hatstand.profiles.profile import McpServer, Profile
 from hatstand.sandbox import availability, bubblewrap, explaining, homes, plans
 from hatstand.sandbox.bubblewrap import ATTACHMENTS, Mount
-from hatstand.sandbox.jobs import Job
+from hatstand.sandbox.jobs import Job, JobList
 from hatstand.sandbox.live import Process, Sandbox, start_unconfined
-from hatstand.sandbox.plans import AgentPlan, Machine, McpPlan, Plan, SessionPlan
+from hatstand.sandbox.plans import AgentPlan, Machine, McpPlan, SessionPlan
 from hatstand.sandbox.programs import Program
 from hatstand.sandbox.terminals import VARIABLES, Terminal, Terminals, in_terminal
 from hatstand.sandbox.view import View
+from hatstand.sandbox.watcher import CHANGED, SessionSandbox, Watcher
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.territory import Territory
 
-WATCH_SECONDS, LONGEST_WATCH_SECONDS = 0.5, 5
-IDLE_SECONDS = 15 * 60
-IDLE_SECONDS_WITH_JOBS = 8 * 60 * 60
-MOST_IDLE = 24  # Sandboxes in which nothing runs. Each holds about 10 MB, and its /tmp.
-MOST_RUNNING_JOBS = 16  # In one session.
-MOST_KEPT_JOBS = 32
 PROMPT = r"\[\e[34m\]\W\[\e[0m\] \$ "
 READER_KIB, READER_NICENESS = 2 * 2**20, 5
-CHANGED = "what it may see has changed"
-
-
-@dataclass(eq=False)
-class SessionSandbox:
-    profile: Profile
-    plan: SessionPlan
-    sandbox: Sandbox | None = None
-    jobs: list[Job] = field(default_factory=list)  # Those in the background, oldest first.
-    starting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    keeping: asyncio.Lock = field(default_factory=asyncio.Lock)
-    used_at: float = field(default_factory=time.monotonic)
-
-    @property
-    def running_jobs(self) -> list[Job]:
-        return [job for job in self.jobs if job.status == "running"]
-
-    @property
-    def is_busy(self) -> bool:
-        is_starting = self.starting.locked()
-        return bool(is_starting or self.running_jobs or (self.sandbox and self.sandbox.is_busy))
-
-    def touch(self, _: object = None) -> None:
-        self.used_at = time.monotonic()
-
-    async def end(self, reason: str) -> None:
-        why = f"It was stopped, because {reason}."
-        await asyncio.gather(*(job.stop(why) for job in self.running_jobs))
-        if self.sandbox:
-            await self.sandbox.close(reason)
 
 
 class Launcher:
@@ -74,9 +37,8 @@ class Launcher:
     def __init__(self, territory: Territory, gateway: Gateway, bus: EventBus) -> None:
         self._profiles, self._gateway, self._bus = territory.profiles, gateway, bus
         self._machine = Machine(territory, self._profiles.shell)
-        self._sessions: dict[str, SessionSandbox] = {}
-        self._programs: dict[Sandbox, tuple[Plan, Profile]] = {}  # Of agents and MCP servers.
-        self._watcher: asyncio.Task[None] | None = None
+        self._watcher = Watcher(self._machine, self.release)
+        self._sessions = self._watcher.sessions
         self._signing_in = asyncio.Lock()
         self.terminals = Terminals(bus)
 
@@ -91,27 +53,16 @@ class Launcher:
     ) -> Job:
         """Start a shell command in its session's sandbox, or unconfined if the machine has none."""
         session = self._session(profile, plan)
-        if background and len(session.running_jobs) >= MOST_RUNNING_JOBS:
-            raise Conflict(f"{MOST_RUNNING_JOBS} jobs are running in this session. Stop one first.")
+        if background:
+            session.jobs.check_room()
         reading, writing = os.pipe()
         streams, notes = (os.open(os.devnull, os.O_RDONLY), writing, writing), list[str]()
         try:
             async with session.starting:
-                session.profile, session.plan = self._current(profile), plan
-                if availability.problem():
-                    command = [plans.bash(self._machine.outside["PATH"]), "-c", script]
-                    process = await self._run_unconfined(session, command, streams)
-                else:
-                    sandbox = await self._sandbox_of(session, notes)
+                if sandbox := await self._sandbox_of(session, profile, plan, notes):
                     sandbox.keep_links(_attachment_links(plan, attachments or {}))
-                    view, command = sandbox.view, [plans.bash(), "-c", script]
-                    variables = plans.command_environment(
-                        session.profile, view.environment, view.git_settings
-                    )
-                    notes += explaining.about_command(script, view)
-                    process = sandbox.run(
-                        command, variables, streams, label=script, outlasts=background
-                    )
+                    notes += explaining.about_command(script, sandbox.view)
+                process = await self._start_bash(session, streams, script, outlasts=background)
         except BaseException:
             os.close(reading)
             raise
@@ -122,14 +73,14 @@ class Launcher:
         session.touch()
         job.ended.add_done_callback(session.touch)
         if background:
-            self._keep(session, job)
+            session.jobs.add(job)
         return job
 
     async def keep_running(self, profile: Profile, plan: SessionPlan, script: str) -> None:
         """Start a background job, unless the same one is running."""
         session = self._session(profile, plan)
         async with session.keeping:
-            if not any(job.command == script for job in session.running_jobs):
+            if not any(job.command == script for job in session.jobs.running):
                 await self.run(profile, plan, script, background=True)
 
     async def open_terminal(self, profile: Profile, plan: SessionPlan) -> Terminal:
@@ -138,19 +89,10 @@ class Launcher:
         session = self._session(profile, plan)
 
         async def start(streams: Sequence[int]) -> Process:
-            if availability.problem():
-                command = in_terminal([plans.bash(self._machine.outside["PATH"])])
-                return await self._run_unconfined(session, command, streams, _interactive)
-            sandbox = await self._sandbox_of(session, [])
-            view = sandbox.view
-            variables = plans.command_environment(
-                session.profile, view.environment, view.git_settings
-            )
-            command = in_terminal([plans.bash()])
-            return sandbox.run(command, _interactive(variables), streams, label="a terminal")
+            await self._sandbox_of(session, profile, plan, [])
+            return await self._start_bash(session, streams)
 
         async with session.starting:
-            session.profile, session.plan = self._current(profile), plan
             terminal = await self.terminals.open(profile.name, plan.session_id, start)
         session.touch()
         terminal.ended.add_done_callback(session.touch)
@@ -168,7 +110,7 @@ class Launcher:
                     if not earlier.has_ended:
                         return earlier
                     await self.terminals.close(earlier)
-            if profile.runtime.prefix or not profile.runtime.sandbox or availability.problem():
+            if not profile.runtime.wants_sandbox or availability.problem():
                 self._tell_unconfined(profile, "The external agent's sign-in")
             start = functools.partial(start_unconfined, command, variables, home)
             return await self.terminals.open(profile.name, None, start)
@@ -178,7 +120,7 @@ class Launcher:
         session = self._sessions.get(session_id)
         of_agents = [
             sandbox
-            for sandbox, (plan, _) in list(self._programs.items())
+            for sandbox, (plan, _) in list(self._watcher.programs.items())
             if isinstance(plan, SessionPlan) and plan.session_id == session_id
         ]
         return [each for each in (session and session.sandbox, *of_agents) if each and each.pid]
@@ -191,10 +133,10 @@ class Launcher:
     def jobs(self, session_id: str) -> list[Job]:
         """A session's background jobs, oldest first."""
         session = self._sessions.get(session_id)
-        return list(session.jobs) if session else []
+        return list(session.jobs.kept) if session else []
 
     def running_jobs(self) -> list[Job]:
-        return [job for session in self._sessions.values() for job in session.running_jobs]
+        return [job for session in self._sessions.values() for job in session.jobs.running]
 
     def job(self, session_id: str, job_id: int) -> Job:
         for job in self.jobs(session_id):
@@ -208,7 +150,9 @@ class Launcher:
         plan, home = McpPlan(server.name, command), homes.mcp_home(profile, server.name)
         variables = {"HOME": str(home), **server.env}
         door = self._gateway.door(profile, "mcp", label=f"MCP server {server.name}")
-        return await self._start(plan, door if server.sandbox else None, profile, variables, home)
+        confining = door if server.sandbox else None
+        start = functools.partial(self.start_process, plan, confining, profile, variables, home)
+        return await Program.start(plan, start)
 
     async def start_agent(
         self,
@@ -220,7 +164,6 @@ class Launcher:
         workspace: Path,
         repository: Path | None = None,
         attachments: Path | None = None,
-        mounts: Sequence[Mount] = (),
         door: Door | None = None,
     ) -> Program:
         """`command` starts with a full path. `environment` overrides the sandbox's own."""
@@ -230,21 +173,21 @@ class Launcher:
             repository=repository,
             attachments=attachments,
             command=command,
-            mounts=mounts,
         )
         label = Path(command[0]).name
         door = door or self._gateway.door(profile, "agent", session_id=session_id, label=label)
-        is_confined = profile.runtime.sandbox and not profile.runtime.prefix
-        return await self._start(
-            plan, door if is_confined else None, profile, environment, workspace
+        confining = door if profile.runtime.wants_sandbox else None
+        start = functools.partial(
+            self.start_process, plan, confining, profile, environment, workspace
         )
+        return await Program.start(plan, start)
 
     async def is_current(self, program: Program, profile: Profile) -> bool:
         """False once what it may see has changed. Stop it then, and start it again."""
         sandbox = program.process.sandbox
         if sandbox is None:
             return True
-        await self._look_again(sandbox, program.plan, profile)
+        await self._watcher.look_again(sandbox, program.plan, profile)
         return sandbox.change == "none" and not sandbox.ending
 
     async def release(self, session_id: str, reason: str = "the session was closed") -> None:
@@ -252,8 +195,8 @@ class Launcher:
             async with session.starting:
                 await session.end(reason)
                 await self.terminals.close(*self.terminals.of_session(session_id))
-            if session.jobs:
-                self._announce(session)
+            if session.jobs.kept:
+                session.jobs.announce()
 
     async def release_profile(self, name: str) -> None:
         ended = [key for key, session in self._sessions.items() if session.profile.name == name]
@@ -261,20 +204,8 @@ class Launcher:
         await self.terminals.close(*(e for e in self.terminals.all() if e.profile == name))
 
     async def close(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
+        self._watcher.close()
         await asyncio.gather(*(self.release(key, "Hatstand stopped") for key in [*self._sessions]))
-
-    async def _start(
-        self,
-        plan: AgentPlan | McpPlan,
-        door: Door | None,
-        profile: Profile,
-        variables: Mapping[str, str],
-        folder: Path,
-    ) -> Program:
-        start = functools.partial(self.start_process, plan, door, profile, variables, folder)
-        return await Program.start(plan, start)
 
     async def start_process(
         self,
@@ -296,11 +227,11 @@ class Launcher:
             return await start_unconfined(
                 plan.command, {**environment, **variables}, folder, streams
             )
-        view = await self._view(plan, profile)
+        view = await self._watcher.view(plan, profile)
         sandbox = Sandbox(view, door)
         await sandbox.started()
-        self._programs[sandbox] = plan, profile
-        self._keep_watching()
+        self._watcher.programs[sandbox] = plan, profile
+        self._watcher.start()
         environment = plans.environment(profile, view.environment)
         environment |= plans.git_identity(profile, view.git_settings)
         try:
@@ -310,109 +241,58 @@ class Launcher:
             raise
 
     def _session(self, profile: Profile, plan: SessionPlan) -> SessionSandbox:
-        session = self._sessions.setdefault(plan.session_id, SessionSandbox(profile, plan))
-        self._keep_watching()
+        about = {"session_id": plan.session_id}
+        jobs = JobList(lambda: self._bus.publish("jobs", about, profile=session.profile.name))
+        session = self._sessions.setdefault(plan.session_id, SessionSandbox(profile, plan, jobs))
+        self._watcher.start()
         return session
 
-    async def _run_unconfined(
+    async def _start_bash(
         self,
         session: SessionSandbox,
-        command: Sequence[str],
         streams: Sequence[int],
-        adapt: Callable[[dict[str, str]], dict[str, str]] = dict,
+        script: str | None = None,
+        *,
+        outlasts: bool = False,
     ) -> Process:
-        view, outside = await self._view(session.plan, session.profile), self._machine.outside
-        own = {**outside, "PATH": f"{view.environment['PATH']}{os.pathsep}{outside['PATH']}"}
-        if venv := view.environment.get("VIRTUAL_ENV"):
-            own["VIRTUAL_ENV"] = venv
-        variables = plans.command_environment(session.profile, own, view.git_settings)
-        self._tell_unconfined(session.profile, "A command, while the machine had no sandbox")
-        return await start_unconfined(command, adapt(variables), view.folder, streams)
+        """With no `script`, it is a terminal's shell."""
+        profile, sandbox, outside = session.profile, session.sandbox, self._machine.outside
+        view = sandbox.view if sandbox else await self._watcher.view(session.plan, profile)
+        own = view.environment if sandbox else _without_sandbox(view, outside)
+        variables = plans.command_environment(profile, own, view.git_settings)
+        bash = plans.bash() if sandbox else plans.bash(outside["PATH"])
+        if script is None:
+            command, variables, label = in_terminal([bash]), _interactive(variables), "a terminal"
+        else:
+            command, label = [bash, "-c", script], script
+        if sandbox:
+            return sandbox.run(command, variables, streams, label=label, outlasts=outlasts)
+        self._tell_unconfined(profile, "A command, while the machine had no sandbox")
+        return await start_unconfined(command, variables, view.folder, streams)
 
     def _tell_unconfined(self, profile: Profile, what: str) -> None:
         """The client's statement lists these."""
         self._bus.publish("unconfined", {"what": what}, profile=profile.name)
 
-    async def _sandbox_of(self, session: SessionSandbox, notes: list[str]) -> Sandbox:
-        plan, profile = session.plan, session.profile
+    async def _sandbox_of(
+        self, session: SessionSandbox, profile: Profile, plan: SessionPlan, notes: list[str]
+    ) -> Sandbox | None:
+        """Brings the session's sandbox up to date. None if the machine has no sandbox."""
+        profile = self._watcher.current(profile)
+        session.profile, session.plan = profile, plan
+        if availability.problem():
+            return None
         if old := session.sandbox:
-            await self._look_again(old, plan, profile)
+            await self._watcher.look_again(old, plan, profile)
             if old.change == "none" and not old.ending:
                 return old
             await session.end(old.ending or CHANGED)
             notes.append(f"This is a new sandbox with an empty /tmp, because {old.ending}.")
-        view = await self._view(plan, profile, old.view if old else None)
+        view = await self._watcher.view(plan, profile, old.view if old else None)
         door = self._gateway.door(profile, "command", session_id=plan.session_id)
         session.sandbox = sandbox = Sandbox(view, door)
         await sandbox.started()
         return sandbox
-
-    async def _view(self, plan: Plan, profile: Profile, last: View | None = None) -> View:
-        return await asyncio.to_thread(plans.view_of, plan, self._machine, profile, last)
-
-    async def _look_again(self, sandbox: Sandbox, plan: Plan, profile: Profile) -> None:
-        async with sandbox.looking:
-            try:
-                await sandbox.adopt(await self._view(plan, self._current(profile), sandbox.view))
-            except (HatstandError, OSError):  # A new start will say what is wrong.
-                sandbox.change = "narrower"
-
-    def _current(self, profile: Profile) -> Profile:
-        """A grant that was taken away counts at once, also in the middle of a turn."""
-        now = self._profiles.find(profile.name)
-        return now if now and not now.error else profile
-
-    def _keep(self, session: SessionSandbox, job: Job) -> None:
-        job.id = session.jobs[-1].id + 1 if session.jobs else 1
-        if len(session.jobs) >= MOST_KEPT_JOBS:
-            session.jobs.remove(next(each for each in session.jobs if each.status != "running"))
-        session.jobs.append(job)
-        job.ended.add_done_callback(lambda _: self._announce(session))
-        self._announce(session)
-
-    def _announce(self, session: SessionSandbox) -> None:
-        about = {"session_id": session.plan.session_id}
-        self._bus.publish("jobs", about, profile=session.profile.name)
-
-    def _keep_watching(self) -> None:
-        if self._watcher is None or self._watcher.done():
-            self._watcher = asyncio.create_task(self._watch())
-
-    async def _watch(self) -> None:
-        took = 0.0
-        while self._sessions or self._programs:
-            # With hundreds of profiles a round takes long, and must not slow their turns.
-            await asyncio.sleep(min(WATCH_SECONDS + 10 * took, LONGEST_WATCH_SECONDS))
-            began = time.monotonic()
-            await self._end_idle()
-            for session in [each for each in self._sessions.values() if each.is_busy]:
-                if (sandbox := session.sandbox) and not session.starting.locked():
-                    async with session.starting:
-                        if reason := await self._why_end(sandbox, session.plan, session.profile):
-                            await session.end(reason)
-            for sandbox, (plan, profile) in list(self._programs.items()):
-                if reason := await self._why_end(sandbox, plan, profile):
-                    del self._programs[sandbox]
-                    await sandbox.close(reason)
-            took = time.monotonic() - began
-
-    async def _end_idle(self) -> None:
-        by_age = sorted(self._sessions.values(), key=lambda each: each.used_at)
-        surplus = [each for each in by_age if not each.is_busy][:-MOST_IDLE]
-        for session in by_age:
-            allowed = IDLE_SECONDS_WITH_JOBS if session.is_busy else IDLE_SECONDS
-            is_surplus = session in surplus and not session.is_busy
-            if is_surplus or time.monotonic() - session.used_at > allowed:
-                await self.release(session.plan.session_id, "the session was idle")
-
-    async def _why_end(self, sandbox: Sandbox, plan: Plan, profile: Profile) -> str | None:
-        """What goes on running must not keep a folder that has been taken from it."""
-        if sandbox.ending:
-            return sandbox.ending
-        if not self._current(profile).enabled:
-            return "the profile was turned off"
-        await self._look_again(sandbox, plan, profile)
-        return CHANGED if sandbox.change == "narrower" else None
 
 
 def start_reader(
@@ -454,6 +334,14 @@ def start_reader(
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + READER_NICENESS)
     return process
+
+
+def _without_sandbox(view: View, outside: Mapping[str, str]) -> dict[str, str]:
+    """The server's variables, with the project's programs first."""
+    own = {**outside, "PATH": f"{view.environment['PATH']}{os.pathsep}{outside['PATH']}"}
+    if venv := view.environment.get("VIRTUAL_ENV"):
+        own["VIRTUAL_ENV"] = venv
+    return own
 
 
 def _interactive(variables: dict[str, str]) -> dict[str, str]:

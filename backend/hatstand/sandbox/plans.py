@@ -109,14 +109,12 @@ class SessionPlan:
 @dataclass(frozen=True, kw_only=True)
 class AgentPlan(SessionPlan):
     command: Sequence[str]
-    mounts: Sequence[Mount] = ()
 
     def view(self, machine: Machine, profile: Profile, boundary: Boundary) -> View:
         builder = self._builder(machine, profile, boundary, _own(homes.agent_home(profile)))
         if path := profile.runtime.env.get("PATH") or profile.own_variables.get("PATH"):
             builder.toolchains(toolchains.find({"PATH": path}, boundary.user_home))
         _show_command(builder, self.command, writable=False)
-        builder.add(*self.mounts)
         return builder.build(boundary.root)
 
 
