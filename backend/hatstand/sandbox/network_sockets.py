@@ -1,15 +1,15 @@
 """A short program that joins a sandbox's network namespace and hands the server sockets in it.
 
-It is a program because a process with threads cannot join a user namespace. It starts with every
-sandbox, so it imports next to nothing. Its arguments are the namespace's descriptor, a Unix
-socket's, and the number of TCP sockets to make.
+It is a program because a process with threads cannot join a user namespace. Its arguments are
+the namespace's descriptor, a Unix socket's, and the number of TCP sockets to make.
 """
 
-import _socket as socket
 import ctypes
 import fcntl
 import os
+import socket
 import sys
+from contextlib import suppress
 
 NS_GET_USERNS = 0xB701
 NETLINK_NETFILTER = 12
@@ -41,14 +41,11 @@ def main() -> None:
         socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_TCP),
         *(socket.socket(socket.AF_INET, socket.SOCK_STREAM) for _ in range(int(sys.argv[3]))),
     ]
-    try:  # noqa: SIM105
+    with suppress(OSError):  # A container may show these settings read-only.
         # By default `connect` gives up after two minutes, and a person may take longer.
         os.write(os.open("/proc/sys/net/ipv4/tcp_syn_retries", os.O_WRONLY), b"127")
-    except OSError:
-        pass  # A container may show these settings read-only.
-    rights = b"".join(each.fileno().to_bytes(4, sys.byteorder) for each in sockets)
     channel = socket.socket(fileno=int(sys.argv[2]))
-    channel.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, rights)])
+    socket.send_fds(channel, [b"."], [each.fileno() for each in sockets])
 
 
 if __name__ == "__main__":
