@@ -42,7 +42,7 @@ class Watch:
     """What happened at a door while one command ran. Any thread may read it."""
 
     command: str = ""
-    _notes: dict[Target | None, str] = field(default_factory=dict)
+    _notes: dict[Target | None, tuple[str, bool]] = field(default_factory=dict)
     _waiting: list[Target] = field(default_factory=list)
     _waited: float = 0
     _since: float = 0
@@ -55,16 +55,16 @@ class Watch:
         """The seconds so far in which a connection waited for the person."""
         return self._waited + (time.monotonic() - self._since if self._waiting else 0)
 
-    def notes(self) -> list[str]:
+    def notes(self, *, refusals_only: bool = False) -> list[str]:
         """Why connections failed since the last call: one sentence for each host."""
         taken, self._notes = self._notes, {}
-        return list(taken.values())
+        return [text for text, is_refusal in taken.values() if is_refusal or not refusals_only]
 
-    def note(self, target: Target | None, text: str | None) -> None:
+    def note(self, target: Target | None, text: str | None, *, is_refusal: bool = False) -> None:
         if text is None:
             self._notes.pop(target, None)
         elif len(self._notes) < MAX_NOTES or target in self._notes:
-            self._notes[target] = text
+            self._notes[target] = text, is_refusal
 
     def begin_wait(self, target: Target) -> None:
         if not self._waiting:
@@ -116,9 +116,9 @@ class Door:
     def waited(self) -> float:
         return self._whole.waited()
 
-    def notes(self) -> list[str]:
+    def notes(self, *, refusals_only: bool = False) -> list[str]:
         self._whole.note(None, self.problem)
-        return self._whole.notes()
+        return self._whole.notes(refusals_only=refusals_only)
 
     @property
     def is_waiting(self) -> bool:
@@ -139,9 +139,9 @@ class Door:
     def close(self) -> None:
         self.is_closed = True
 
-    def note(self, target: Target | None, text: str | None) -> None:
+    def note(self, target: Target | None, text: str | None, *, is_refusal: bool = False) -> None:
         for watch in self._watches:
-            watch.note(target, text)
+            watch.note(target, text, is_refusal=is_refusal)
 
     def decide(self, target: Target, place: Place | None) -> Decision:
         """By the settings and grants as they stand now."""
@@ -200,7 +200,7 @@ class Door:
         denial = self._denials.get(self._needed(target, place))
         if reason == "denied" and denial and denial.reason:
             text += f" They said: {denial.reason}"
-        self.note(target, text)
+        self.note(target, text, is_refusal=True)
         return text
 
     def rules(self) -> Rules | None:

@@ -46,8 +46,9 @@ async def relay(
                 break
             decision = door.decide(route.target, route.place)
             if copying and decision.action != "pass":
-                closed = f"The connection to {route.target} was closed: it is no longer allowed"
-                door.note(route.target, f"{closed} by sandbox.network and sandbox.hosts.")
+                why = "it is no longer allowed by sandbox.network and sandbox.hosts"
+                closed = f"The connection to {route.target} was closed: {why}."
+                door.note(route.target, closed, is_refusal=True)
                 break
         else:
             is_whole = True

@@ -156,9 +156,8 @@ class AgentTurn:
     def _tell_refusals(self, agent: Agent, on_cards: list[str]) -> None:
         door = agent.link.door
         # A connection that still waits for its answer has not been refused.
-        notes = [] if door.is_waiting else door.notes()
         # A host that is allowed but down is no refusal, and agents try many in the background.
-        refusals = (note for note in notes if "sandbox.hosts" in note)
+        refusals = [] if door.is_waiting else door.notes(refusals_only=True)
         others = [note for note in refusals if note not in on_cards and note not in agent.told]
         self._refusals = list(dict.fromkeys([*on_cards, *others]))
         for note in others:
