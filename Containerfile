@@ -4,8 +4,8 @@ FROM debian:trixie-slim AS base
 # What agents' commands and MCP servers can use. Add your projects' toolchains here.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates curl git nodejs npm openssh-client procps python-is-python3 \
-        python3-pip python3-venv ripgrep tini tzdata \
+        bubblewrap ca-certificates curl git git-lfs nodejs npm openssh-client procps \
+        python-is-python3 python3-pip python3-venv ripgrep tini tzdata \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build

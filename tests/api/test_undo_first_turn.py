@@ -1,6 +1,7 @@
 """A repository's first command does not wait for a copy, so undo relies on the repository."""
 
 import os
+import shutil
 import time
 import zlib
 
@@ -97,3 +98,16 @@ def test_a_new_worktrees_first_command_is_undone(agent, tmp_path):
     assert checkpoints(agent, session)[0]["problem"] is None
     undo(agent, session, message_id=message)
     assert tree(folder) == before
+
+
+def test_a_new_session_begins_the_copy_and_a_turn_that_only_answers_does_not(agent, server):
+    def copies():
+        roots = server.home.glob("checkpoints/*/*/mirror/root")
+        return [each.parent for each in roots if each.read_text() == str(agent.workspace)]
+
+    session = agent.new_session(title="t")
+    [copy] = until(copies)
+    run(agent, session, "true")  # It waits until the copy is done.
+    shutil.rmtree(copy)
+    agent.ask(session, "hello")
+    assert copies() == []

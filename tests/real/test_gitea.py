@@ -129,6 +129,38 @@ def test_from_an_issue_to_done(gitea, make_profile, tmp_path):
     until(lambda: gitea.call("dev", "GET", f"{REPO}/issues/1")["state"] == "closed")
 
 
+def test_lfs_files_go_to_the_forge_and_come_from_it(gitea, make_profile, tmp_path):
+    gitea.call("dev", "POST", "/user/repos", name="shop", private=True)
+    signed_in = gitea.url.replace("://", f"://dev:{gitea.tokens['dev']}@") + "/dev/shop.git"
+    clone, theirs = Repository(tmp_path / "shop"), Repository(tmp_path / "theirs")
+    for each in (clone, theirs):
+        each.git("lfs", "install", "--local")
+        each.git("config", "http.proxy", "")
+    clone.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "a.bin": "one"})
+    clone.git("push", signed_in, "main")
+    clone.git("remote", "add", "origin", f"{gitea.url}/dev/shop.git")
+    theirs.git("remote", "add", "origin", signed_in)
+    forge = {"type": "gitea", "url": gitea.url, "token": gitea.tokens["dev"]}
+    dev = make_profile(config={"forge": forge, "tool_approval": "auto"})
+    task = Task(dev, make_workflow(dev, step("Work")), repository=str(clone.path))
+    task.add(dev)
+    work = "head -c 30M /dev/urandom >> a.bin && git commit -qam Grow && echo new > b.bin"
+    dev.ask(task.primary, call("shell", command=work))
+    dev.post(f"{task.path}/commit")
+    dev.post(f"{task.path}/pull-request")
+
+    worktree = Repository(task["worktree"])
+    theirs.git("fetch", "origin")
+    theirs.git("checkout", task["branch"])
+    assert int(theirs.git("cat-file", "-s", "HEAD:a.bin")) < 200
+    for name in ("a.bin", "b.bin"):
+        assert (theirs.path / name).read_bytes() == (worktree.path / name).read_bytes()
+    theirs.commit({"b.bin": "theirs"})
+    theirs.git("push", "origin", "HEAD")
+    dev.post(f"{task.path}/update", source="forge")
+    assert (worktree.path / "b.bin").read_text() == "theirs"
+
+
 def test_polling_notices_a_merge_on_the_forge(gitea, make_profile, tmp_path):
     gitea.call("dev", "POST", "/user/repos", name="shop", auto_init=True, default_branch="main")
     Repository(tmp_path / "any").git(

@@ -48,6 +48,7 @@ class FakeForge:
         self.folder, self.token = Path(folder), unique("forge-token-0123456789")
         self.issues, self.pulls, self.checks, self.seen = {}, [], {}, []
         self.is_limited = False
+        self.large_files, self.storage_url = {}, None  # Git LFS content by id, and its host.
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.forge = self
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server.server_port}"
@@ -106,6 +107,16 @@ class FakeForge:
             return 409, {"message": "Head branch was modified. Review and try the merge again."}
         self.squash(pull)
         return 200, {"merged": True}
+
+    def batch(self, operation, objects, ref):
+        """Git LFS's batch API. As on GitHub, the content can be on another host."""
+        for each in objects:
+            if (operation == "download") == (each["oid"] in self.large_files):
+                href = f"{self.storage_url or self.url}/signed/{each['oid']}"
+                each["actions"] = {operation: {"href": href}}
+            elif operation == "download":
+                each["error"] = {"code": 404, "message": "Object does not exist"}
+        return {"objects": objects}
 
     def labelled(self, label):
         return [self.issue(n) for n, each in self.issues.items() if label in each["labels"]]
@@ -302,8 +313,15 @@ class Handler(BaseHTTPRequestHandler):
         forge.seen.append((url.path, given))
         if url.path.startswith("/storage/"):
             self.reply(200, list(forge.checks.values())[int(url.path.split("/")[2])][1])
+        elif url.path.startswith("/signed/") and self.command == "PUT":
+            forge.large_files[url.path.split("/")[2]] = body
+            self.reply(200, "")
+        elif url.path.startswith("/signed/"):
+            self.reply(200, forge.large_files[url.path.split("/")[2]])
         elif given != forge.token:
             self.reply(401, {"message": "Bad credentials"}, {"WWW-Authenticate": "Basic realm=x"})
+        elif url.path.endswith("/info/lfs/objects/batch"):
+            self.reply(200, forge.batch(**json.loads(body)))
         elif not url.path.startswith(forge.api):
             self.serve_git(url, body)
         elif forge.is_limited:

@@ -10,7 +10,7 @@ MERGE_TRIES = 15
 
 
 class Gitea(GitHub):
-    log_hosts = ()
+    log_hosts = lfs_hosts = ()
     verdicts: ClassVar[dict[str, Verdict | None]] = {
         "APPROVED": "approved",
         "REQUEST_CHANGES": "changes_requested",

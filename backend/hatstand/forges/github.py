@@ -30,6 +30,11 @@ STATES: dict[str | None, CheckState] = {
 
 class GitHub(Forge):
     git_user = "x-access-token"
+    lfs_hosts: ClassVar[tuple[str, ...]] = (
+        "lfs.github.com",
+        "github-cloud.s3.amazonaws.com",
+        "github-cloud.githubusercontent.com",
+    )
     log_hosts: ClassVar[tuple[str, ...]] = (
         "*.actions.githubusercontent.com:443",
         "*.blob.core.windows.net:443",

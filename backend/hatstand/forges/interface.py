@@ -95,6 +95,7 @@ class Forge(ABC):
     git_user: ClassVar[str]  # Goes with the token as git's password.
     issues_path: ClassVar[str] = "issues"  # In a web address, between project and number.
     log_hosts: ClassVar[tuple[str, ...]] = ()  # Where it sends a client for a job's log.
+    lfs_hosts: ClassVar[tuple[str, ...]] = ()  # And for Git LFS content.
 
     def __init__(self, rest: "Rest", project: str) -> None:
         self.rest, self.project = rest, project

@@ -15,6 +15,7 @@ from hatstand.sandbox import bubblewrap, homes, toolchains
 from hatstand.sandbox.bubblewrap import OWN, Mount
 from hatstand.sandbox.view import View, ViewBuilder
 from hatstand.storage.files import read_text
+from hatstand.workspace import lfs
 from hatstand.workspace.boundary import Boundary, real, within
 from hatstand.workspace.git import Checkout, global_ignore_file
 from hatstand.workspace.territory import Territory
@@ -44,16 +45,15 @@ class Machine:
 
     @functools.cached_property
     def git_files(self) -> list[Mount]:
-        """The person's global ignore rules, so that `git add -A` leaves out what they would."""
+        """Git LFS and the person's global ignore rules, so that `git add -A` does as theirs."""
         home, rules = Path.home(), OWN / "gitignore"
+        settings, mounts = lfs.filter_settings(), []
         with suppress(HatstandError):
             if file := global_ignore_file(Checkout(home, home, home)):
-                settings = f"[core]\nexcludesFile = {rules}\n"
-                return [
-                    Mount(rules, "text", text=read_text(file)),
-                    Mount(Path("/etc/gitconfig"), "text", text=settings),
-                ]
-        return []
+                mounts.append(Mount(rules, "text", text=read_text(file)))
+                settings["core.excludesFile"] = str(rules)
+        text = "".join(map(_git_setting, settings.items()))
+        return [*mounts, Mount(Path("/etc/gitconfig"), "text", text=text)]
 
     def builder(self, profile: Profile, boundary: Boundary, home: Mount) -> ViewBuilder:
         builder = ViewBuilder(profile=profile, boundary=boundary, home=home)
@@ -166,6 +166,12 @@ def command_environment(
 ) -> dict[str, str]:
     identity = git_identity(profile, git_settings)
     return {**QUIET, **environment(profile, inside), **identity, **profile.sandbox.env}
+
+
+def _git_setting(setting: tuple[str, str]) -> str:
+    section, *subsection, name = setting[0].split(".")
+    quoted = "".join(f' "{each}"' for each in subsection)
+    return f"[{section}{quoted}]\n{name} = {setting[1]}\n"
 
 
 def git_identity(profile: Profile, git_settings: Mapping[str, str]) -> dict[str, str]:

@@ -1,8 +1,9 @@
-"""Runs git in folders that agents can write. (Workflow sync fetches with a runner of its own.)
+"""Runs git in folders that agents can write. (`remote_git` is the one that uses the network.)
 
 An agent may have written anything into a repository, and git runs what a repository's settings
 name. So every such setting is switched off, and git itself is confined where there is a sandbox:
-that also covers submodules, and settings that change while git runs.
+that also covers submodules, and settings that change while git runs. Only Git LFS's filter runs,
+as the machine has it installed.
 """
 
 import os
@@ -12,6 +13,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -19,6 +21,7 @@ from typing import ParamSpec, TypeVar
 from hatstand.errors import Conflict
 from hatstand.sandbox import availability, bubblewrap
 from hatstand.sandbox.bubblewrap import Mount
+from hatstand.workspace import lfs
 
 Given = ParamSpec("Given")
 Found = TypeVar("Found")
@@ -140,15 +143,20 @@ def try_git(
     *arguments: str,
     author: tuple[str, str] | None = None,
     limit: int = MOST_BYTES,
+    also_in: Path | None = None,
 ) -> GitResult:
-    """Run git on the local repository around `folder`, keeping `limit` bytes of its output."""
+    """Run git on the local repository around `folder`, keeping `limit` bytes of its output.
+
+    `also_in` is another folder that it may write to.
+    """
     checkout = find_checkout(folder)
     if checkout is None:
         return GitResult(128, "", f"{folder} is not in a git repository.")
     name, address = author or ("Hatstand", "hatstand@localhost")
     own = _setting_names(checkout)
-    settings = SETTINGS | _disarmed_drivers(own) | {"user.name": name, "user.email": address}
-    mounts = [Mount(checkout.top, "write"), Mount(checkout.common_dir, "write")]
+    settings = SETTINGS | _disarmed_drivers(own) | lfs.offline_settings(own)
+    settings |= {"user.name": name, "user.email": address}
+    mounts = [Mount(each, "write") for each in (checkout.top, checkout.common_dir, also_in) if each]
     if arguments[0] != "branch":  # Deleting a branch also removes its settings.
         kept = (checkout.common_dir / name for name in ("config", "hooks"))
         mounts += [Mount(path, "read") for path in kept if path.exists() and not path.is_symlink()]
@@ -158,8 +166,9 @@ def try_git(
         settings["core.excludesFile"] = str(ignores)
         mounts.insert(0, Mount(ignores, "read"))
     command = [program(), arguments[0], *OPTIONS.get(arguments[0], ()), *arguments[1:]]
-    # Confined, `git worktree` would take the worktrees it cannot see for deleted ones.
-    if arguments[0] != "worktree" and not availability.problem():
+    # Confined, these would take the worktrees that they cannot see for deleted ones.
+    is_free = arguments[:2] in (("worktree", "list"), ("worktree", "remove"))
+    if not is_free and not availability.problem():
         command = bubblewrap.wrap(
             command, folder.resolve(), [*installation(), *mounts], of_etc=OF_ETC
         )
@@ -210,30 +219,14 @@ def stage_all(folder: Path) -> None:
     git(folder, "update-index", "--remove", "--", *nested)
 
 
-def accept_lfs_content(top: Path, paths: list[str]) -> None:
-    """Have git see these files, whose pointers were swapped for their content, as unchanged.
-
-    The index learns their size and times, while a stand-in for LFS's filter gives it the pointers
-    that it already has. The repository's settings are left out, as their filter would win.
-    """
-    if (checkout := find_checkout(top)) is None:
-        return
-    stand_in = "cat >/dev/null && git cat-file blob :0:%f"
-    settings = SETTINGS | {"filter.lfs.clean": stand_in, "filter.lfs.required": "true"}
-    command = [program(), "update-index", "--", *paths]
-    if not availability.problem():
-        mounts = [*installation(), Mount(top, "write"), Mount(checkout.common_dir, "write")]
-        command = bubblewrap.wrap(command, top, mounts, of_etc=OF_ETC)
-    with tempfile.TemporaryDirectory(dir=checkout.git_dir) as empty:
-        Path(empty, "refs").mkdir()
-        places = {"GIT_COMMON_DIR": empty, "GIT_OBJECT_DIRECTORY": f"{checkout.common_dir}/objects"}
-        result = _run(command, top, _environment(checkout, settings) | places, MOST_BYTES)
-    output_of(result, top, "update-index")
-
-
 def add_worktree(repository: Path, path: Path, *arguments: str) -> None:
-    """`git worktree add PATH ARGUMENTS`, with the files checked out under confinement."""
-    git(repository, "worktree", "add", "--no-checkout", str(path), *arguments)
+    """`git worktree add PATH ARGUMENTS`."""
+    path.mkdir(exist_ok=True)
+    words = ("worktree", "add", "--no-checkout", str(path), *arguments)
+    if (result := try_git(repository, *words, also_in=path)).code:
+        with suppress(OSError):
+            path.rmdir()
+    output_of(result, repository, "worktree")
     git(path, "reset", "--hard", "--quiet")
 
 
@@ -246,7 +239,15 @@ def program() -> str:
 def installation() -> list[Mount]:
     prefix = Path(program()).parent.parent
     parts = [prefix / name for name in ("bin", "lib", "libexec")]
-    return [Mount(part, "read") for part in parts if part.is_dir()]
+    found = [part for part in parts if part.is_dir()]
+    if (extension := lfs.program()) and not any(map(Path(extension).is_relative_to, found)):
+        found.append(Path(extension))
+    return [Mount(part, "read") for part in found]
+
+
+def runs_lfs(folder: Path) -> bool:
+    checkout = find_checkout(folder)
+    return bool(checkout and lfs.offline_settings(_setting_names(checkout)))
 
 
 def _setting_names(checkout: Checkout) -> list[str]:

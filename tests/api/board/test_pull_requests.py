@@ -201,6 +201,25 @@ def test_the_repositorys_settings_and_hooks_play_no_part_in_a_push(
     assert {(c["port"], c["purpose"]) for c in logged} == {(forge.server.server_port, "git")}
 
 
+@pytest.mark.parametrize("way", ["alternates", "link"])
+def test_a_push_takes_no_object_from_outside_the_repository(dev, forge, task, clone, tmp_path, way):
+    other = Repository(tmp_path / "other")
+    other.commit({"secret.txt": "another client's\n"})
+    blob, objects = other.git("rev-parse", ":secret.txt"), clone.path / ".git/objects"
+    if way == "link":
+        (objects / blob[:2]).mkdir(exist_ok=True)
+        (objects / blob[:2] / blob[2:]).symlink_to(
+            f"{other.path}/.git/objects/{blob[:2]}/{blob[2:]}"
+        )
+    else:
+        (objects / "info/alternates").write_text(f"{other.path}/.git/objects\n")
+    task.worktree.git("update-index", "--add", "--cacheinfo", f"100644,{blob},secret.txt")
+    task.worktree.git("update-index", "--assume-unchanged", "secret.txt")
+    task.worktree.git("commit", "-m", "Take it")
+    assert "git push failed" in dev.refusal("POST", f"{task.path}/push")[1]["message"]
+    assert forge.tip(task.branch) == ""
+
+
 def test_an_update_brings_in_the_base_branch_and_hands_conflicts_over(dev, forge, task, clone):
     update = f"{task.path}/update"
     forge.others_push("main", {"news.txt": "news\n"})

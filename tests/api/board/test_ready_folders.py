@@ -1,6 +1,5 @@
 """A repository's settings, and what a new worktree gets before an agent starts in it."""
 
-import hashlib
 import json
 import threading
 from functools import partial
@@ -161,22 +160,6 @@ def test_a_submodule_that_the_clone_lacks_is_fetched_in_the_sandbox(
         site.shutdown()
     assert Path(task["worktree"], "vendor/lib/readme.txt").exists(), commands(task)
     assert profile.get(f"{task.path}/changes")["files"] == []
-
-
-def test_lfs_content_comes_from_the_clone_and_is_never_committed(make_profile, repository):
-    auto = make_profile(unique("auto"), config={"tool_approval": "auto"})
-    here, gone = (hashlib.sha256(text).hexdigest() for text in (b"weights", b"other"))
-    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 7\n".format
-    rules = "*.bin filter=lfs diff=lfs merge=lfs -text\n"
-    repository.commit({".gitattributes": rules, "it's.bin": pointer(here), "b.bin": pointer(gone)})
-    write_tree(repository.path, {f".git/lfs/objects/{here[:2]}/{here[2:4]}/{here}": "weights"})
-    repository.git("config", "filter.lfs.process", "no-such-program")  # As `lfs install --local`.
-    work = call("shell", command="cat it*.bin > copy.txt && git add -A && git commit -qm Copy")
-    task = launched(auto, repository.path, work)
-    assert [each["path"] for each in auto.get(f"{task.path}/changes")["files"]] == ["copy.txt"]
-    assert "b.bin" in commands(task)["notes"][0]
-    auto.post(f"{task.path}/merge")
-    assert (repository.path / "copy.txt").read_text() == "weights"
 
 
 def test_a_task_on_a_subfolder_works_there_with_the_rest_at_hand(make_profile, repository):

@@ -66,6 +66,14 @@ def test_a_worktree_that_cannot_be_made_fails_the_launch(a, repository, provider
     assert (task.step, task.sessions(), provider.requests(a)) == ("Todo", [], [])
 
 
+def test_making_a_worktree_writes_through_no_link_in_the_repository(a, repository, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (repository.path / ".git/refs/heads/hatstand").symlink_to(outside)
+    task = make_task(a, step("Work"), repository=str(repository.path))
+    a.request("POST", f"{task.path}/sessions", json={"profile": a.name, "profile_explicit": True})
+    assert (task["worktree"], list(outside.iterdir())) == (None, [])
+
+
 def test_a_folder_that_is_no_repository_is_refused_at_once(a, tmp_path):
     workflow_id = make_task(a, step("Work")).workflow["id"]
     for field in ("repository", "workspace"):

@@ -92,6 +92,8 @@ class Branches:
                 adds = theirs is None or worktrees.contains(repository, head, theirs)
                 if not adds:
                     _refuse_to_replace(published, shared, replace_own)
+                if _has_large_files(repository):
+                    forge.upload_large_files(head, branch, tips.values())
                 forge.push(head, branch, replacing=None if adds else theirs)
             published = replace(published, pushed=head, shared=shared)
             with self._services.change(task_id) as live:
@@ -197,7 +199,24 @@ def _refuse_unfit(task: Task, head: str) -> None:
     if _is_in_base(task, head):
         raise Conflict(f"Nothing to push: {base} already has all of this task's commits.")
     touched = paths_touched(repository, head, base)
-    worktrees.refuse_filtered(live_worktree(task) or repository, touched, task.branch or "")
+    folder = live_worktree(task) or repository
+    worktrees.refuse_filtered(folder, touched, task.branch or "")
+    if "lfs" in worktrees.filters(folder, touched).values() and _names_lfs_server(folder, head):
+        raise Conflict(
+            "This repository names a Git LFS server of its own, and Hatstand uploads only to the "
+            f"forge. Use your own git on the branch {task.branch}."
+        )
+
+
+def _names_lfs_server(folder: Path, head: str) -> bool:
+    question = ("--get-regexp", r"^(lfs\.(push)?url|remote\..*\.lfs(push)?url)$")
+    places = ("--local", f"--blob={head}:.lfsconfig")
+    return any(try_git(folder, "config", place, *question).output for place in places)
+
+
+def _has_large_files(repository: Path) -> bool:
+    checkout = find_checkout(repository)
+    return bool(checkout and (checkout.common_dir / "lfs").is_dir())
 
 
 def _refuse_incoming(path: Path, name: str, commit: str, branch: str) -> None:

@@ -1,32 +1,28 @@
 """Gives a new worktree what a checkout leaves out, from the person's own clone.
 
-That is submodules, Git LFS content and the ignored files that `.worktreeinclude` names. Nothing is
-fetched, and nothing that the repository names is run. An agent may have written both folders, so
-no link is followed.
+That is submodules and the ignored files that `.worktreeinclude` names. Nothing is fetched, and
+nothing that the repository names is run. An agent may have written both folders, so no link is
+followed.
 """
 
-import hashlib
 import os
-import re
 import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from io import BufferedReader
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from hatstand.board.repositories import worktrees
 from hatstand.board.tasks.records import Preparation
 from hatstand.errors import HatstandError
-from hatstand.workspace import files
+from hatstand.workspace import files, lfs
 from hatstand.workspace.boundary import Boundary, real
-from hatstand.workspace.git import Checkout, accept_lfs_content, find_checkout, git, try_git
+from hatstand.workspace.git import Checkout, find_checkout, git, runs_lfs, try_git
 
 INCLUDE_FILE = ".worktreeinclude"
 MOST_INCLUDED_FILES, MOST_INCLUDED_BYTES = 10_000, 2**30
-LONGEST_POINTER = 1024
-POINTER = re.compile(rb"version https://git-lfs\S+\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\n")
 
 
 def bring(repository: Boundary, worktree: Path) -> Preparation:
@@ -37,9 +33,10 @@ def bring(repository: Boundary, worktree: Path) -> Preparation:
         filling.included()
     notes = filling.notes
     if filling.pointers:
+        remedy = f"Run `git lfs fetch` in {repository.root}"
         notes.append(
-            f"Your clone lacks the Git LFS content of {worktrees.some(filling.pointers)}, so the "
-            f"worktree has only pointers there. Run `git lfs fetch` in {repository.root}, then "
+            f"The worktree has only Git LFS pointers for {worktrees.some(filling.pointers)}. "
+            f"{remedy if runs_lfs(worktree) else 'Install git-lfs where Hatstand runs'}, then "
             "remove the worktree to get a new one."
         )
     fresh_at = time.time() if filling.has_written else 0
@@ -63,7 +60,7 @@ class _Filling:
         entries = [
             (*about.split()[:2], name) for about, name in (e.split("\t", 1) for e in listing)
         ]
-        self._lfs(source, top, [name for mode, _, name in entries if mode.startswith("100")])
+        self._note_pointers(top, [name for mode, _, name in entries if mode.startswith("100")])
         for mode, commit, name in entries:
             if mode == "160000" and (top / ".gitmodules").exists():
                 if inner := self._submodule(source, top, name, commit):
@@ -96,33 +93,13 @@ class _Filling:
         self.has_written = True
         return inner
 
-    def _lfs(self, source: Checkout, top: Path, names: list[str]) -> None:
+    def _note_pointers(self, top: Path, names: list[str]) -> None:
         rules = (name for name in names if Path(name).name == ".gitattributes")
-        if not any(b"filter=lfs" in self._start_of(top / name, 2**20) for name in rules):
-            return
-        store, filled = replace(self.source, root=source.common_dir), []
-        for name, driver in worktrees.filters(top, names).items():
-            path = top / name
-            pointer = driver == "lfs" and POINTER.match(self._start_of(path, LONGEST_POINTER))
-            if pointer and self._fill(path, store, pointer[1].decode()):
-                filled.append(name)
-            elif pointer:
-                self.pointers.append(self.target.name_of(path))
-        for batch in worktrees.batches(filled):
-            accept_lfs_content(top, batch)
-
-    def _fill(self, path: Path, store: Boundary, oid: str) -> bool:
-        name = f"lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}"
-        with suppress(HatstandError), files.open_file(store, name) as content:
-            if hashlib.file_digest(cast(BufferedReader, content), "sha256").hexdigest() == oid:
-                content.seek(0)
-                mode = path.stat().st_mode
-                path.unlink()
-                self._write(path, content, mode)
-                # Git reads a file again if it is as new as the index, and would find it changed.
-                os.utime(path, (time.time() - 60,) * 2)
-                return True
-        return False
+        if any(b"filter=lfs" in self._start_of(top / name, 2**20) for name in rules):
+            for name, driver in worktrees.filters(top, names).items():
+                start = self._start_of(top / name, lfs.LONGEST_POINTER) if driver == "lfs" else b""
+                if lfs.POINTER.match(start):
+                    self.pointers.append(self.target.name_of(top / name))
 
     def included(self) -> None:
         top = self.source.root
@@ -184,7 +161,8 @@ def _untracked(top: Path, rules: str) -> set[str]:
 
 def _link_objects(source: Path, target: Path) -> None:
     """Hard links, as in a local `git clone`: they take no room, and outlive a `git gc` there."""
-    for folder, _, names, descriptor in os.fwalk(source / "objects"):
+    stores = (source / name for name in ("objects", "lfs") if (source / name).is_dir())
+    for folder, _, names, descriptor in chain.from_iterable(map(os.fwalk, stores)):
         (made := target / Path(folder).relative_to(source)).mkdir()
         for name in names if made.name != "info" else ():
             os.link(name, made / name, src_dir_fd=descriptor, follow_symlinks=False)

@@ -7,7 +7,15 @@ from pathlib import Path
 
 from hatstand.errors import Conflict, Invalid
 from hatstand.sandbox import availability
-from hatstand.workspace.git import Checkout, GitFailed, add_worktree, find_checkout, git, try_git
+from hatstand.workspace.git import (
+    Checkout,
+    GitFailed,
+    add_worktree,
+    find_checkout,
+    git,
+    runs_lfs,
+    try_git,
+)
 
 MOST_LISTED = 200
 PATHS_AT_ONCE = 500
@@ -159,11 +167,17 @@ def filters(folder: Path, paths: list[str]) -> dict[str, str]:
 
 
 def refuse_filtered(folder: Path, paths: list[str], branch: str) -> None:
-    """Hatstand's git runs no filter, so it would store a secret bare or check out a pointer."""
-    if filtered := list(filters(folder, paths)):
+    """Without its filter, git would store a secret bare or check out a pointer."""
+    found = filters(folder, paths)
+    has_lfs = "lfs" in found.values() and runs_lfs(folder)
+    if filtered := [path for path, name in found.items() if not (name == "lfs" and has_lfs)]:
+        name = found[filtered[0]]
+        why = "Hatstand does not run it"
+        if name == "lfs":
+            why = "It needs git-lfs installed, with no extension or storage of the repository's own"
         raise Conflict(
-            f"A git filter, such as Git LFS or git-crypt, applies to {', '.join(filtered[:5])}. "
-            f"Hatstand runs none, so it changed nothing. Use your own git on the branch {branch}.",
+            f"The git filter {name} applies to {some(filtered)}. {why}, so nothing was changed. "
+            f"Use your own git on the branch {branch}.",
             fields={"files": filtered[:MOST_LISTED]},
         )
 
