@@ -76,7 +76,7 @@ class Naming:
         yield from (f"{original} at {path}" for path in self.paths)
         folder = self._source.profiles.get(original, self._source.root)
         settings = [self._source.read_bytes(folder / name) for name in (CONFIG, ENV)]
-        if any(settings):  # Having none is no likeness.
+        if any(settings):  # Two profiles without settings are not thereby the same.
             yield f"{original} with {hashlib.sha256(repr(settings).encode()).hexdigest()}"
 
     @cached_property

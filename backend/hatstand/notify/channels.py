@@ -2,9 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib.util
-import os
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +16,7 @@ from hatstand.profiles.profile import Profile
 from hatstand.profiles.settings import editing
 from hatstand.profiles.settings.variables import REFERENCE, expand
 from hatstand.profiles.store import ProfileStore
-from hatstand.sandbox import homes
+from hatstand.sandbox import homes, toolchains
 from hatstand.sandbox.bubblewrap import Mount
 from hatstand.sandbox.launcher import Launcher
 from hatstand.sandbox.plans import Machine, McpPlan
@@ -106,8 +103,11 @@ def remove(store: ProfileStore, name: str, channel_id: str) -> None:
         editing.update(store, name, {"variables": unused, "notify": kept})
 
 
+@dataclass(frozen=True)
 class SenderPlan(McpPlan):
     """It sees Python and Apprise, and none of the profile's folders."""
+
+    mounts: list[Mount]
 
     def boundary(self, machine: Machine, profile: Profile) -> Boundary:
         return machine.territory.boundary(profile, real(homes.channel_home(profile)))
@@ -118,14 +118,8 @@ class SenderPlan(McpPlan):
             profile=profile, boundary=boundary, home=Mount(home, "read", real(home))
         )
         builder.network(machine.shell)
-        python = {Path(sys.base_prefix), real(sys.executable).parents[1], SENDER, _libraries()}
-        builder.add(*(Mount(path, "read") for path in python))
+        builder.add(*self.mounts)
         return builder.build(home)
-
-
-def _libraries() -> Path:
-    found = importlib.util.find_spec("apprise")
-    return Path(found.origin if found and found.origin else "/").parents[1]
 
 
 @dataclass(frozen=True)
@@ -135,10 +129,10 @@ class Sender:
 
     async def send(self, profile: Profile, channel: Channel, title: str, body: str | None) -> None:
         """With no `body`, only check the URL. Raises a `HatstandError` that says what failed."""
-        plan = SenderPlan("Apprise", [str(real(sys.executable)), "-P", "-B", str(SENDER)])
+        command, variables, mounts = toolchains.own_script(SENDER, "apprise")
+        plan = SenderPlan("Apprise", command, mounts)
         door = self.gateway.door(profile, "notification", named=channel.named_hosts())
         door.reaches_public = True  # A URL such as tgram://… implies its host.
-        variables = {"PYTHONPATH": os.fspath(_libraries())}
         home = homes.channel_home(profile)
         start = partial(self.launcher.start_process, plan, door, profile, variables, home)
         program = await Program.start(plan, start)
@@ -153,7 +147,7 @@ class Sender:
         except TimeoutError:
             raise Conflict(f"It did not answer within {SEND_SECONDS} seconds.") from None
         finally:
-            notes = program.notes()
+            notes = program.process.notes()
             await program.stop()
         if status == NOT_A_CHANNEL:
             raise Invalid("Apprise cannot use this URL. Check its scheme and its parts.", "url")

@@ -222,10 +222,6 @@ class Profile:
     def error(self) -> NotReady | None:
         return self.errors[0] if self.errors else None
 
-    @property
-    def context_length(self) -> int | None:
-        return self.model.context_length
-
     def endpoints(self) -> list[ProviderSettings]:
         beside_models = [model.endpoint for model in (self.model, *self.fallback_models)]
         return [*beside_models, *self.entries.values(), *self.builtin_settings.values()]

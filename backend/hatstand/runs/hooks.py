@@ -15,7 +15,7 @@ class RunHooks:
     """
 
     def owner(self, session: Session) -> str | None:
-        """A word for what the session is part of, if that makes its folder and deletes it."""
+        """Such as “task”, if the session belongs to one, which makes its folder and deletes it."""
         return None
 
     def related(self, db: Connection, session: Session) -> list[str]:

@@ -281,7 +281,7 @@ class Runs:
             model, provider = runtime.choose_model(profile, None, None)
             session = sessions.update(tx, session.id, model=model, provider=provider)
         runtime.check(profile, session.model, session.provider)
-        if not self.owner(session):  # An owner makes the folder as the first run starts.
+        if not self.owner(session):  # A task's folder is made only as its first run starts.
             self._runtimes.workspace(profile, session.workspace)
         return session
 

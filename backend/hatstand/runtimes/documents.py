@@ -2,17 +2,13 @@
 
 import asyncio
 import functools
-import importlib.util
-import os
-import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hatstand.errors import Invalid, TooLarge
-from hatstand.sandbox import availability, bubblewrap
-from hatstand.sandbox.bubblewrap import Mount
+from hatstand.sandbox import availability, bubblewrap, toolchains
 from hatstand.sessions import attachments
 from hatstand.sessions.parts import FilePart
 from hatstand.storage.files import write_atomically
@@ -98,11 +94,8 @@ async def readable(profile: str, file: FilePart, path: Path) -> Readable:
 @functools.cache
 def _launch() -> tuple[list[str], dict[str, str]]:
     """The converter's command and environment. It sees Python and its libraries, and no more."""
-    python = Path(sys.executable).resolve()
-    found = map(importlib.util.find_spec, ("PIL", "pi_heif", "kreuzberg", "trafilatura", "lxml"))
-    libraries = {Path(spec.origin).parents[1] for spec in found if spec and spec.origin}
-    command = [str(python), "-P", "-B", str(CONVERTER)]
+    libraries = ("PIL", "pi_heif", "kreuzberg", "trafilatura", "lxml")
+    command, variables, mounts = toolchains.own_script(CONVERTER, *libraries)
     if not availability.problem():
-        shown = {Path(sys.base_prefix), python.parents[1], CONVERTER, *libraries}
-        command = bubblewrap.wrap(command, Path("/"), [Mount(path, "read") for path in shown])
-    return command, {"PYTHONPATH": os.pathsep.join(map(str, libraries))}
+        command = bubblewrap.wrap(command, Path("/"), mounts)
+    return command, variables

@@ -40,21 +40,6 @@ class Program:
             for descriptor in theirs:  # If the start failed, this closes our ends too.
                 os.close(descriptor)
 
-    @property
-    def returncode(self) -> int | None:
-        return self.process.exited.result() if self.process.exited.done() else None
-
-    @property
-    def cause(self) -> str | None:
-        """The limit that it reached, or why its sandbox ended."""
-        return self.process.cause
-
-    def waited(self) -> float:
-        return self.process.waited()
-
-    def notes(self) -> list[str]:
-        return self.process.notes()
-
     async def wait(self) -> int:
         return await asyncio.shield(self.process.exited)
 

@@ -3,8 +3,10 @@
 Only the parts that hold code are shown. A tool's settings, where its credentials are, are not.
 """
 
+import importlib.util
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +20,7 @@ from hatstand.workspace.boundary import real, within
 SYSTEM = [Path(folder) for folder in SYSTEM_FOLDERS]
 # Of an installation, such as ~/.nvm/versions/node/v22.1.0.
 CODE = ("bin", "lib", "lib64", "libexec", "include", "share")
-# More of it, by a name that tells what it is.
+# Further folders of code, by the file or folder that marks this kind of installation.
 MORE_CODE = {
     "conda-meta": ("condabin", "ssl", "*-conda-linux-gnu", "etc/fonts"),
     "pkg/tool": ("pkg", "src", "go.env", "VERSION"),
@@ -120,6 +122,19 @@ def python_of(venv: Path) -> Iterator[Mount]:
         if is_python and not within(target, [*SYSTEM, venv.parent]):
             yield from _parts(target, ("bin", "lib", "include"))
             yield from [Mount(prefix, "link", target)] if prefix != target else []
+
+
+def own_script(script: Path, *libraries: str) -> tuple[list[str], dict[str, str], list[Mount]]:
+    """The command, variables and mounts for a script of Hatstand's that needs these libraries."""
+    python, found = real(sys.executable), map(importlib.util.find_spec, libraries)
+    folders = {Path(spec.origin).parents[1] for spec in found if spec and spec.origin}
+    shown = {Path(sys.base_prefix), python.parents[1], script, *folders}
+    variables = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    return (
+        [str(python), "-P", "-B", str(script)],
+        variables,
+        [Mount(each, "read") for each in shown],
+    )
 
 
 def system_credentials() -> list[Mount]:

@@ -262,7 +262,7 @@ def _needed_links(links: list[Mount], shown: list[Mount]) -> list[Mount]:
 
 
 def _exists(path: Path) -> bool:
-    """Unknown is no answer: a command could lock a folder now, and open it once it has no guard."""
+    """Raises if it cannot tell: a command could lock a folder to keep it from getting a guard."""
     try:
         path.stat()
     except (FileNotFoundError, NotADirectoryError):

@@ -104,7 +104,7 @@ class Watcher:
                 await self._release(session.plan.session_id, "the session was idle")
 
     async def _why_end(self, sandbox: Sandbox, plan: Plan, profile: Profile) -> str | None:
-        """What goes on running must not keep a folder that has been taken from it."""
+        """A running process must not keep a folder that its profile has lost."""
         if sandbox.ending:
             return sandbox.ending
         if not self.current(profile).enabled:

@@ -24,7 +24,7 @@ class Scheduling:
 
 
 def _is_attended(context: ToolContext) -> bool:
-    """Work that can make more work would multiply."""
+    """Schedules, tasks and subagents create no schedules, or these could multiply unseen."""
     return not (context.session.schedule_id or context.session.task_id or context.turn.parent_id)
 
 

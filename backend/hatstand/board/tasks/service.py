@@ -212,7 +212,7 @@ class Tasks:
 
 
 def _check_first_agent(task: LiveTask) -> None:
-    """Any other reason why it cannot start keeps the task. This one means the wrong client."""
+    """Refuse a task whose first agent is another client's. Other problems only hold it."""
     row, workflow = task.read(), primary.workflow_of(task)
     step = workflow.step(row.step_id)
     explicit = row.profile_source == "explicit" and step is workflow.start_step

@@ -24,7 +24,7 @@ class _Listing:
 
 
 @dataclass
-class _Shelf:
+class _Known:
     version: str
     configured: list[Pair]
     listings: list[_Listing]
@@ -33,25 +33,25 @@ class _Shelf:
 class ModelCatalog:
     def __init__(self, bus: EventBus, open_client: probing.OpenClient) -> None:
         self._bus, self._open_client = bus, open_client
-        self._shelves: dict[str, _Shelf] = {}
+        self._known: dict[str, _Known] = {}
         self._lock = threading.Lock()
 
     def models(self, profile: Profile) -> list[Pair]:
         """(provider, id), the default first. Never waits: a `models` event tells of more."""
         with self._lock:
-            shelf = self._shelves.get(profile.name)
-            if shelf is None or shelf.version != profile.version:
-                shelf = self._shelves[profile.name] = _shelf(profile, shelf)
-            for listing in shelf.listings:
+            known = self._known.get(profile.name)
+            if known is None or known.version != profile.version:
+                known = self._known[profile.name] = _known_models(profile, known)
+            for listing in known.listings:
                 if listing.due <= time.monotonic():
                     listing.due = float("inf")
                     arguments = (profile, listing)
                     threading.Thread(target=self._fetch, args=arguments, daemon=True).start()
-        listed = [(each.connection.provider, id) for each in shelf.listings for id in each.ids]
-        return list(dict.fromkeys([*shelf.configured, *listed]))
+        listed = [(each.connection.provider, id) for each in known.listings for id in each.ids]
+        return list(dict.fromkeys([*known.configured, *listed]))
 
     def forget(self, name: str) -> None:
-        self._shelves.pop(name, None)
+        self._known.pop(name, None)
 
     def _fetch(self, profile: Profile, listing: _Listing) -> None:
         wait = RETRY_SECONDS
@@ -67,7 +67,7 @@ class ModelCatalog:
             self._bus.publish("models", {}, profile=profile.name)
 
 
-def _shelf(profile: Profile, before: _Shelf | None) -> _Shelf:
+def _known_models(profile: Profile, before: _Known | None) -> _Known:
     """A listing outlives an edit only if it would be asked for in exactly the same way."""
     model, provider = models.choose_model(profile)
     configured: list[Pair] = [(provider, model)] if model else []
@@ -84,4 +84,4 @@ def _shelf(profile: Profile, before: _Shelf | None) -> _Shelf:
                 (old for old in before.listings if old.connection == connection) if before else ()
             )
             listings.append(next(iter(kept), _Listing(connection)))
-    return _Shelf(profile.version, configured, listings if profile.enabled else [])
+    return _Known(profile.version, configured, listings if profile.enabled else [])

@@ -126,7 +126,7 @@ def listed_settings(profile: Profile, provider: str) -> ProviderSettings | None:
 
 
 def _again(problem: NotReady) -> NotReady:
-    """A stored problem is shared between threads, and would collect every traceback."""
+    """A copy to raise. The stored one is shared, and would collect every traceback."""
     return NotReady(problem.message, problem.field)
 
 

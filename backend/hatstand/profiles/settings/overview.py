@@ -96,7 +96,7 @@ def _settings(draft: Draft) -> dict[str, Any]:
         "provider": provider or profile.model.provider,
         "base_url": written_for(draft, provider, URL_KEYS),
         "api_mode": written_for(draft, provider, MODE_KEYS),
-        "context_length": profile.context_length,
+        "context_length": profile.model.context_length,
         "reasoning_effort": profile.reasoning_effort,
         "fallbacks": written_fallbacks(draft),
         "workspace": written.text("workspace", "default_workspace"),

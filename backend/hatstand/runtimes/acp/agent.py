@@ -70,8 +70,8 @@ class Agent:
         return asked if self.launch.wired_to else self.controls[MODEL].current
 
     async def start(self, starter: Starter) -> None:
-        process, door = await starter.start(self.launch, self._spend)
-        self._link = Link(self.launch, process, door, self._handle)
+        program, door = await starter.start(self.launch, self._spend)
+        self._link = Link(self.launch, program, door, self._handle)
         self.hello = await self._link.greet(self._limits.start_seconds)
 
     def equip(self, toolbox: Toolbox, persona: str) -> list[str]:

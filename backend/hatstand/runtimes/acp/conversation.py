@@ -109,7 +109,7 @@ class AgentTurn:
     async def _is_current(self, agent: Agent) -> bool:
         """Whether it is alive, and still sees what it should."""
         launcher = self._starter.launcher
-        return agent.usable and await launcher.is_current(agent.link.process, self._turn.profile)
+        return agent.usable and await launcher.is_current(agent.link.program, self._turn.profile)
 
     async def answer(self, agent: Agent) -> None:
         turn, host = self._turn, self._host

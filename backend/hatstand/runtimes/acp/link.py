@@ -43,9 +43,9 @@ class SignInNeeded(RunFailed):
 class _Pipes:
     """The library's own transport skips what it cannot parse, which would hide a broken agent."""
 
-    def __init__(self, process: Program, mask: Callable[[str], str]) -> None:
-        self._process = process
-        self._input, self._output, self._mask = process.stdin, process.stdout, mask
+    def __init__(self, program: Program, mask: Callable[[str], str]) -> None:
+        self._process = program.process
+        self._input, self._output, self._mask = program.stdin, program.stdout, mask
         self.heard_at = self.now()
         self.ended = False
         self.garbage: str | None = None
@@ -86,10 +86,10 @@ class _Pipes:
 
 class Link:
     def __init__(
-        self, launch: Launch, process: Program, door: Door, handler: MethodHandler
+        self, launch: Launch, program: Program, door: Door, handler: MethodHandler
     ) -> None:
-        self._launch, self.process, self.door = launch, process, door
-        self._pipes = _Pipes(process, launch.profile.mask)
+        self._launch, self.program, self.door = launch, program, door
+        self._pipes = _Pipes(program, launch.profile.mask)
         self._connection = Connection(handler, self._pipes)
         self._errors = b""
         self.on_error_output: Callable[[bytes], None] = lambda chunk: None
@@ -97,7 +97,7 @@ class Link:
 
     @property
     def alive(self) -> bool:
-        return self.process.returncode is None and not self._pipes.ended
+        return not (self.program.process.exited.done() or self._pipes.ended)
 
     async def greet(self, seconds: float, *, has_terminal: bool = False) -> Json:
         """Agents use their own tools here: they are offered neither files nor terminals."""
@@ -144,11 +144,11 @@ class Link:
 
     async def close(self) -> None:
         await self._connection.close()
-        await self.process.stop()
+        await self.program.stop()
         self._reading_errors.cancel()
 
     async def _read_errors(self) -> None:
-        while chunk := await self.process.stderr.read(2**16):
+        while chunk := await self.program.stderr.read(2**16):
             self.on_error_output(chunk)
             self._errors += chunk
             if len(self._errors) > ERROR_BYTES:  # Whole words only: half a key could not be masked.
@@ -157,14 +157,14 @@ class Link:
     async def _cause_of_ending(self) -> str:
         if not self._pipes.garbage:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.process.wait(), EXIT_SECONDS)
+                await asyncio.wait_for(self.program.wait(), EXIT_SECONDS)
         await asyncio.wait([self._reading_errors], timeout=LAST_WORDS_SECONDS)
         if self._pipes.garbage:
             return f"wrote something that is not the Agent Client Protocol: {self._pipes.garbage}"
-        if cause := self.process.cause:
+        if cause := self.program.process.cause:
             return f"was stopped. {cause} Continue to go on from where it was."
-        status = self.process.returncode
-        return "closed its output." if status is None else f"exited with status {status}."
+        exited = self.program.process.exited
+        return f"exited with status {exited.result()}." if exited.done() else "closed its output."
 
     def _refusal(self, error: RequestError) -> RunFailed:
         details = mapping(error.data)

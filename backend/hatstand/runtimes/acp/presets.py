@@ -42,7 +42,7 @@ class Preset:
     wiring: Wiring | None = None
     login: tuple[str, ...] | None = None  # Arguments for its program; None to ask it over ACP.
     key_sign_in: Mapping[str, str] = field(default_factory=dict)  # Variable -> method it enables.
-    usual_mode: str | None = None  # Where its own would let a model, not the person, approve.
+    usual_mode: str | None = None  # In place of a default that lets a model approve calls.
     plan_mode: str | None = None
     plan_option: str | None = None  # An option that is also set to `plan` in plan mode.
     asks_under_new_ids: bool = False  # It asks permission under another id than the call's.

@@ -143,7 +143,7 @@ def _build(
         model=model,
         settings=cast(ModelSettings, settings),
         amendments=amendments,
-        window=endpoint.context_length or listed_window or profile.context_length,
+        window=endpoint.context_length or listed_window or profile.model.context_length,
         timeout=profile.request_timeout,
         marks_cache=_is_claude(endpoint) and "no_cache_marks" not in adjustments,
     )

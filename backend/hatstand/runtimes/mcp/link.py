@@ -113,7 +113,7 @@ class Link:
         if not (self._stdio and self.server.sandbox):
             return []
         advice = explaining.about_program(failure, f"mcp_servers.{self.server.name}")
-        return [*self._stdio.program.notes(), *filter(None, [advice])]
+        return [*self._stdio.program.process.notes(), *filter(None, [advice])]
 
     async def _keep(self) -> None:
         """The library's connection must be entered and left by one task, so this one owns it."""
@@ -183,7 +183,7 @@ class Link:
         try:
             while not self._stop.is_set():
                 if self._stdio and self._stdio.has_ended:
-                    return self._stdio.program.cause or "it has exited"
+                    return self._stdio.program.process.cause or "it has exited"
                 if not self.calls and time.monotonic() - self._used_at > IDLE_SECONDS:
                     break
                 if time.monotonic() - reviewed_at > REVIEW_SECONDS:
@@ -233,7 +233,7 @@ class Link:
                     self._changed()
 
     def _waited(self) -> float:
-        return self._stdio.program.waited() if self._stdio else 0
+        return self._stdio.program.process.waited() if self._stdio else 0
 
     def _note_status(self, status: int) -> None:
         self._http_status = status
