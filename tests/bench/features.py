@@ -4,8 +4,6 @@ import sqlite3
 import time
 from contextlib import closing
 
-from openai import OpenAI
-
 from hatstand.gateway.log import KEPT_CONNECTIONS, KEPT_TOTALS
 from hatstand.storage.profile_rows import register
 from tests.bench import page
@@ -124,14 +122,15 @@ def notifications(api, large):
 
 
 def apps(api, large):
-    app = OpenAI(base_url=f"{api.server.url}/v1", api_key=api.server.token)
+    url, key = f"{api.server.url}/v1/chat/completions", f"Bearer {api.server.token}"
     said = [{"role": role, "content": page.SECTION} for role in ("user", "assistant")]
     messages = said * (500 if large else 1)
 
     def ask():
         messages.append({"role": "user", "content": unique("hello")})
-        answer = app.chat.completions.create(model=api.name, messages=messages).choices[0].message
-        messages.append({"role": "assistant", "content": answer.content})
+        body = {"model": api.name, "messages": messages}
+        reply = api.http.post(url, json=body, headers={"Authorization": key})
+        messages.append(reply.json()["choices"][0]["message"])
 
     yield Call("The OpenAI endpoint, with a new history of 2 and 1,000 messages", ask, rounds=1)
     yield Call("The same, going on", ask)

@@ -51,7 +51,6 @@ def play(server, stages):
                 for each in stage(api, large):
                     took = called(each) if isinstance(each, Call) else timed(tab, api, each)
                     results.setdefault(each.what, []).append(took)
-                tab.driver.get("about:blank")
             for what in list(results):
                 row(what, " and ".join(results.pop(what)))
 
@@ -81,6 +80,7 @@ def once_through(tab, api, scene):
         tab.find(scene.typing_in).send_keys(key)
         time.sleep(0.1)
     longest, slowest = tab.run("return [Math.max(0, ...longTasks), Math.max(16, ...slowKeys)]")
+    tab.finish()  # Or the next round would find this one's draft.
     return took, longest, slowest if scene.typing_in else 0
 
 

@@ -244,6 +244,7 @@ class Tab:
         self.devtools("Network.clearBrowserCookies")
         for origin in self._origins:
             self.devtools("Storage.clearDataForOrigin", origin=origin, storageTypes="local_storage")
+        self._origins.clear()
         self.driver.get_log("browser")
         return [
             line
