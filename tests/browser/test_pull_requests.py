@@ -1,8 +1,10 @@
 """From an issue to a merged pull request, in the page."""
 
+from pathlib import Path
+
 from selenium.webdriver import Keys
 
-from tests.support.board import NEXT, Repository, make_workflow, step
+from tests.support.board import NEXT, Repository, make_task, make_workflow, step
 from tests.support.fake_forge import FakeGitHub
 from tests.support.server import unique
 
@@ -90,3 +92,17 @@ def test_an_issue_is_read_reviewed_pushed_and_merged(phone, make_profile, tmp_pa
     tab.click("Merge", "dialog button")
     tab.click("History")
     tab.see("as its pull request was merged")
+
+
+def test_a_long_diff_opens_around_its_comments(desktop, work):
+    Repository(work.workspace)
+    task = make_task(work, step("Build", auto="Go"), repository=str(work.workspace)).rests()
+    Path(task["worktree"], "long.txt").write_text("".join(f"row {n}.\n" for n in range(1, 501)))
+    work.post(f"{task.path}/review-comments", path="long.txt", line=400, text="Why?")
+    desktop.open(work, f"/board/task/{task.id}?tab=changes").see("row 399.")
+    assert "row 300." not in desktop.text() and "row 500." not in desktop.text()
+    desktop.click("lines between")
+    desktop.see("row 300.")
+    desktop.click("lines left")
+    desktop.see("row 500.")
+    assert len(desktop.all(".diff-line.added")) == 500

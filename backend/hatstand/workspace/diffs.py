@@ -98,10 +98,19 @@ def file_diff(
 ) -> FileDiff:
     """The diff of one of the files that `changes` lists. Any other path gives an empty one."""
     untracked = meanwhile(_untracked, folder, base, path)
-    result = _diff(folder, base, "--", *filter(None, (path, old_path)), limit=MAX_DIFF_BYTES)
-    if path in untracked.result():
+    found = diff_of(folder, Change(path, "modified", old_path), base)
+    return diff_of(folder, Change(path, "untracked"), base) if path in untracked.result() else found
+
+
+def diff_of(folder: Path, change: Change, base: str | None) -> FileDiff:
+    """For a change that `changes` has just listed."""
+    path = change.path
+    if change.status == "untracked":
         from_nothing = ["--no-index", "--", os.devnull, f"./{path}" if path == "-" else path]
         result = try_git(folder, "diff", *from_nothing, limit=MAX_DIFF_BYTES)
+    else:
+        paths = filter(None, (path, change.old_path))
+        result = _diff(folder, base, "--", *paths, limit=MAX_DIFF_BYTES)
     return FileDiff(path, result.output, result.cut)
 
 

@@ -1,5 +1,6 @@
 import { html, nothing } from "lit-html";
 import { guard } from "lit-html/directives/guard.js";
+import { repeat } from "lit-html/directives/repeat.js";
 import { plural } from "../format.js";
 import { button } from "./button.js";
 import { component } from "./component.js";
@@ -7,6 +8,7 @@ import { diffLines } from "./diff-lines.js";
 import { icon } from "./icon.js";
 
 const LINES_AT_ONCE = 200;
+const AROUND_A_NOTE = 5;
 
 /** @typedef {import("./diff-lines.js").DiffLine} DiffLine */
 /**
@@ -49,14 +51,30 @@ function moveFocus(event) {
   lines[index + step]?.focus();
 }
 
-/** A unified diff of one file or several. */
+/** A unified diff of one file or several: its start, and the lines around each note. */
 export const diffView = component((refresh) => {
-  let shown = LINES_AT_ONCE;
+  /** @type {Set<number>} Lines stay once shown, so nothing jumps when a note goes. */
+  const shown = new Set();
   let parsed = { diff: "", lines: /** @type {DiffLine[]} */ ([]) };
+  /** @type {LineNotes | undefined} They are new on each draw, which must not draw each line again. */
+  let latestNotes;
+  const pick = (/** @type {DiffLine} */ line) => latestNotes?.pick?.(line);
 
-  function showMore() {
-    shown += LINES_AT_ONCE;
-    refresh();
+  /** @type {(from: number, count: number) => void} */
+  function show(from, count) {
+    for (let at = from; at < from + count; at++) shown.add(at);
+  }
+  show(0, LINES_AT_ONCE);
+
+  /** @type {(from: number, total: number) => View} */
+  function gap(from, total) {
+    let end = from;
+    while (end < total && !shown.has(end)) end++;
+    return button({
+      label: `Show more (${plural(end - from, "line")} ${end < total ? "between" : "left"})`,
+      kind: "ghost",
+      onClick: () => (show(from, LINES_AT_ONCE), refresh()),
+    });
   }
 
   /** @type {(diff: string, notes?: LineNotes) => View} */
@@ -64,8 +82,20 @@ export const diffView = component((refresh) => {
     if (parsed.diff !== diff) parsed = { diff, lines: diffLines(diff) };
     const { lines } = parsed;
     const below = lines.map((line) => (line.number && notes?.below(line)) || []);
-    shown = Math.max(shown, below.findLastIndex((each) => each.length) + 4);
-    const [left, first] = [lines.length - shown, lines.find(({ number }) => number)];
+    below.forEach((each, at) => each.length && show(at - AROUND_A_NOTE, 2 * AROUND_A_NOTE + 1));
+    const [first, canPick] = [lines.find(({ number }) => number), Boolean(notes?.pick)];
+    latestNotes = notes;
+    /** @param {number} at */
+    const row = (at) =>
+      shown.has(at)
+        ? [
+            guard([lines[at], canPick], () =>
+              lineView(lines[at], canPick ? pick : undefined, lines[at] === first),
+            ),
+            below[at],
+          ]
+        : gap(at, lines.length);
+    const rows = [...lines.keys()].filter((at) => shown.has(at) || shown.has(at - 1));
     return html`<div
       class="diff ${notes ? "takes-notes" : ""}"
       tabindex=${notes ? nothing : 0}
@@ -73,21 +103,12 @@ export const diffView = component((refresh) => {
       aria-label="Changes"
       @keydown=${moveFocus}
     >
-      ${lines.slice(0, shown).map((line, at) => [lineView(line, notes?.pick, line === first), below[at]])}
-      ${
-        left > 0
-          ? button({
-              label: `Show more (${plural(left, "line")} left)`,
-              kind: "ghost",
-              onClick: showMore,
-            })
-          : nothing
-      }
+      ${repeat(rows, (at) => at, row)}
     </div>`;
   }
 
   return (/** @type {string} */ diff, /** @type {LineNotes | undefined} */ notes = undefined) =>
-    html`${guard([diff, shown, notes], () => view(diff, notes))}`;
+    html`${guard([diff, shown.size, notes], () => view(diff, notes))}`;
 });
 
 /**

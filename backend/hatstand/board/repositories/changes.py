@@ -1,5 +1,7 @@
 """What a task has changed, seen through the same boundary as its agents see it."""
 
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +15,8 @@ from hatstand.workspace import browsing, diffs, ripgrep
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.git import GitFailed, find_checkout, git, meanwhile, try_git
 from hatstand.workspace.territory import Territory
+
+DIFFS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -57,14 +61,32 @@ class Changes:
         """Empty for any path that `of` does not list."""
         span = _span(task)
         change = self._change(task, span, path)
-        if change is None:
-            return diffs.FileDiff(path, "", cut=False)
-        mask = self._profiles.mask
+        return self._diff(task, span, change) if change else diffs.FileDiff(path, "", cut=False)
+
+    def diffs_of(self, task: Task, paths: Collection[str]) -> dict[str, diffs.FileDiff]:
+        """Of those that are changed, from one listing. A renamed file is found by either name."""
+        span = _span(task)
+        listing = self._files(task, span)
+        known = {each.old_path: each for each in listing.files}
+        known |= {each.path: each for each in listing.files}
+
+        def diff(path: str) -> diffs.FileDiff | None:
+            change = known.get(path)
+            if change is None and listing.total > len(listing.files):
+                change = self._change(task, span, path)
+            return self._diff(task, span, change) if change else None
+
+        with ThreadPoolExecutor(DIFFS_AT_ONCE, "git") as pool:
+            found = zip(paths, pool.map(diff, paths), strict=True)
+            return {path: each for path, each in found if each}
+
+    def _diff(self, task: Task, span: Span | None, change: diffs.Change) -> diffs.FileDiff:
+        path, mask = change.path, self._profiles.mask
         if self._folders.is_own(task):
             file = browsing.preview(self._boundary(task), path, mask)
             return diffs.FileDiff(path, diffs.unified(path, None, file.text or ""), file.cut)
         folder, base = (span.folder, span.revisions) if span else (Path(task.workspace), None)
-        found = diffs.file_diff(folder, path, base, change.old_path)
+        found = diffs.diff_of(folder, change, base)
         text = mask(found.diff)[: -browsing.KEY_ROOM if found.cut else None]
         return diffs.FileDiff(path, text, found.cut)
 

@@ -20,6 +20,7 @@ from hatstand.errors import Conflict, Forbidden, HatstandError, Invalid, NotFoun
 from hatstand.runs.store import Run
 from hatstand.sessions import guest_work
 from hatstand.storage.database import Connection, new_id
+from hatstand.workspace.diffs import FileDiff
 
 MOST_COMMENTS = 500
 LONGEST_QUOTE = 500
@@ -138,15 +139,12 @@ class Reviews:
             return messages.tell_agent(task, _message(comments))
 
     def _placed(self, task: Task, rows: list[Row], reader: Commenter) -> list[ReviewComment]:
-        @functools.cache
-        def renames() -> dict[str | None, str]:
-            return {change.old_path: change.path for change in self._changes.of(task).files}
-
-        @functools.cache
-        def diff(path: str) -> str:
-            return self._changes.diff(task, path).diff
-
-        return [_comment(row, *_place(row, diff, renames), reader) for row in rows]
+        found: dict[str, FileDiff] = {}
+        if paths := {row["path"] for row in rows if not row["resolved_at"]}:
+            with suppress(HatstandError):  # Comments stay readable while the worktree is broken.
+                found = self._changes.diffs_of(task, paths)
+        lines_of = functools.cache(anchors.lines_of)
+        return [_comment(row, *_place(row, found, lines_of), reader) for row in rows]
 
     def _checked(self, text: str) -> str:
         if not text.strip():
@@ -159,18 +157,15 @@ class Reviews:
 
 
 def _place(
-    row: Row, diff: Callable[[str], str], renames: Callable[[], dict[str | None, str]]
+    row: Row, diffs: dict[str, FileDiff], lines_of: Callable[[str, Side], anchors.Lines]
 ) -> tuple[str, int | None, bool]:
     """Its file and line now, and whether that line has changed."""
-    path, anchor = row["path"], Anchor(**orjson.loads(row["anchor"]))
-    if row["resolved_at"]:
-        return path, None, False
-    with suppress(HatstandError):  # Comments stay readable while the worktree is broken.
-        path = path if diff(path) else renames().get(path, path)
-        lines = anchors.lines_of(diff(path), row["side"])
-        if line := anchors.locate(anchor, lines):
-            return path, line, lines[line].strip() != anchor.text.strip()
-    return path, None, True
+    file = diffs.get(row["path"])
+    if row["resolved_at"] or not file:
+        return row["path"], None, not row["resolved_at"]
+    anchor, lines = Anchor(**orjson.loads(row["anchor"])), lines_of(file.diff, row["side"])
+    line = anchors.locate(anchor, lines)
+    return file.path, line, not line or lines[line].strip() != anchor.text.strip()
 
 
 def _comment(
