@@ -42,7 +42,7 @@ def step(chance, client, number, usual_field):
 
 async def send(client, rules, history, earlier):
     instructions = [wire.InstructionPart(rules), wire.InstructionPart("Noon.", dynamic=True)]
-    body = Body(instructions, history, TOOLS, client.amendments, earlier)
+    body = Body(client.dialect, instructions, history, TOOLS, earlier)
     parameters = ModelRequestParameters(function_tools=body.tools, instruction_parts=instructions)
     options = {"model_settings": client.settings, "model_request_parameters": parameters}
     with body.sending(), suppress(ModelHTTPError):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hatstand.runtimes.builtin import media, notes, retries, schemas, sizes
+from hatstand.runtimes.builtin import clearing, media, notes, retries, schemas, sizes
+from hatstand.runtimes.builtin.context import Context
 from hatstand.runtimes.builtin.failures import RequestFailed
 from hatstand.sessions.notes import NotedMessage
 
@@ -76,8 +77,28 @@ def test_one_steps_results_leave_room_in_the_window(lengths, window):
 )
 def test_the_clock_is_told_again_once_it_is_stale(age, last, is_due):
     zone = ZoneInfo("Asia/Tokyo")
-    told = message(notes=notes.due([], {}, zone), created_at=time.time() - age)
-    assert bool(notes.due([told, message(last)], {}, zone)) == is_due
+    told = message(notes=notes.due(Context(1000), {}, zone), created_at=time.time() - age)
+    context = Context(1000).read([message(last, [{"type": "text", "text": "Hi"}]), told], 1000)
+    assert bool(notes.due(context, {}, zone)) == is_due
+
+
+@given(st.lists(st.sampled_from([10, 500, 8000, 30_000]), min_size=30, max_size=60))
+def test_clearing_spares_the_newest_results_and_never_comes_twice_for_the_same(lengths):
+    history = []
+    for number, length in enumerate(lengths, 1):
+        result = {"type": "tool_result", "call_id": "c", "text": "x" * length}
+        call = {"type": "tool_call", "id": "c", "name": "shell", "arguments": {}}
+        history.append(message(parts=[call, result], id=number))
+        context = Context(10**6).read(clearing.applied(reversed(history)), 10**6)
+        done = clearing.through(context.noted)
+        if through := clearing.due(context.messages, context.tokens, done):
+            assert done < through <= number - clearing.KEPT_STEPS
+            assert sum(context.tokens[through:]) >= clearing.KEPT_TOKENS
+            history[-1].notes = {clearing.TOPIC: str(through)}
+            after = Context(10**6).read(clearing.applied(reversed(history)), 10**6)
+            assert after.messages[through:] == history[through:]
+            assert sum(after.tokens) < sum(context.tokens)
+            assert clearing.due(after.messages, after.tokens, through) is None
 
 
 def test_a_small_change_to_a_long_text_is_told_as_a_diff():

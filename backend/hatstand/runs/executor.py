@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hatstand.errors import HatstandError, StorageFailed
+from hatstand.fairness import working_for
 from hatstand.profiles.clients import OtherClient
 from hatstand.runs import titles
 from hatstand.runs.answer import Answer
@@ -72,6 +73,7 @@ class Executor:
                 self.stop(live.run.id, Outcome("failed", text, "error", "enabled"))
 
     async def _supervise(self, live: Live) -> None:
+        working_for.set(live.run.profile)
         outcome = live.stopped_as or await self._attempt(live, self._answer(live))
         for child in live.children:
             self.stop(child.run.id, outcome if outcome.status == "interrupted" else CANCELLED)
@@ -134,8 +136,8 @@ class Executor:
             self._recorder.bus.publish("unconfined", what, profile=turn.profile.name)
         for hook in hooks:
             await hook.before_turn(turn)
-            for topic, text in hook.notes(self._recorder.db.read(), turn).items():
-                host.note(topic, text)
+            if notes := hook.notes(self._recorder.db.read(), turn):
+                host.note(notes)
         try:
             await runtime.run(turn, host)
         finally:

@@ -52,7 +52,6 @@ class RunHost:
         self._hooks = hooks
         self._changing: dict[str, str | None] = {}  # Running calls that may write, and where.
         self._outputs: dict[str, LiveOutput] = {}
-        self._noted: dict[str, str] | None = None  # The latest note on each topic, once read.
 
     def profile(self) -> Profile:
         try:
@@ -79,18 +78,12 @@ class RunHost:
         stored = messages.newest_first(self._recorder.db.read(), self._session.id)
         return messages.context(map(current, stored))
 
-    def note(self, topic: str, text: str) -> None:
-        if self._noted is None:
-            oldest_first = reversed(list(self.history()))
-            self._noted = dict(note for each in oldest_first for note in each.notes.items())
-        text = clean(self._turn.profile, text)
-        if self._noted.get(topic, "") == text:
-            return
+    def note(self, texts: Mapping[str, str]) -> None:
         if any(part["type"] != "notice" for part in self._answer.message.parts):
             self._answer.begin(self._answer.message.model)
         with self._recorder.db.write() as tx:
-            notes.add(tx, self._answer.message.id, topic, text)
-        self._noted[topic] = text
+            for topic, text in texts.items():
+                notes.add(tx, self._answer.message.id, topic, clean(self._turn.profile, text))
 
     def attachment(self, file: FilePart) -> Path:
         return attachments.path(self._recorder.home, self._session.id, file["id"])
@@ -231,7 +224,6 @@ class RunHost:
         if session.todos:
             summary += f"\n\nThe to-do list:\n{checklist(session.todos)}"
         self._answer.add_system({"type": "summary", "text": summary, "through": through})
-        self._noted = None
 
     def take_messages(self) -> bool:
         queue = Queue(self._recorder)
@@ -239,7 +231,6 @@ class RunHost:
             return False
         with self._answer.pausing() as tx:
             queue.join(tx, self._session, self._run)
-        self._noted = None
         return True
 
     def check_budget(self) -> None:

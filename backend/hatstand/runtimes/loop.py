@@ -7,6 +7,8 @@ from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from hatstand.fairness import FairLoop
+
 log = logging.getLogger(__name__)
 
 BLOCKING_CALLS = 64
@@ -16,7 +18,7 @@ Result = TypeVar("Result")
 
 class AgentLoop:
     def __init__(self) -> None:
-        self.loop = asyncio.new_event_loop()
+        self.loop = FairLoop()
         self.loop.set_default_executor(ThreadPoolExecutor(BLOCKING_CALLS, "agent-work"))
         self._background: set[Future[Any]] = set()
         threading.Thread(target=self.loop.run_forever, name="agents", daemon=True).start()

@@ -121,11 +121,8 @@ class Host(Protocol):
     def begin_message(self, model: str | None) -> None:
         """What follows is a new assistant message by `model`. An empty one is reused."""
 
-    def note(self, topic: str, text: str) -> None:
-        """Tell the model something before its next message, and keep that in `history`.
-
-        Does nothing if the latest note on this topic says the same.
-        """
+    def note(self, texts: Mapping[str, str]) -> None:
+        """Tell the model these, by topic, before its next message, and keep them in `history`."""
 
     def text(self, delta: str, replay: dict[str, Any] | None = None) -> None:
         """`replay` closes the part, and is kept with it."""

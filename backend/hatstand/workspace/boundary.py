@@ -97,9 +97,9 @@ def why_closed(folder: Path) -> str:
 
 
 def is_workable(folder: Path, data: Path) -> bool:
-    if not folder.is_relative_to(data):
+    if folder.parts[: len(data.parts)] != data.parts:
         return True
-    parts = folder.relative_to(data).parts
+    parts = folder.parts[len(data.parts) :]
     return bool(parts) and len(parts) >= WORKABLE_DEPTH.get(parts[0], sys.maxsize)
 
 

@@ -33,13 +33,18 @@ IMAGES = tuple(
 )
 
 
-def encoding_of(content: bytes) -> str:
+def _detect(content: bytes) -> tuple[str, str]:
     import chardet
 
     found = chardet.detect(
         content, max_bytes=len(content) + 1, prefer_superset=False, include_encodings=ENCODINGS
-    )["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found)
+    )
+    encoding = found["encoding"]
+    return found["mime_type"] or UNKNOWN, "utf-8" if encoding in (None, "ascii") else str(encoding)
+
+
+def encoding_of(content: bytes) -> str:
+    return _detect(content)[1]
 
 
 def as_text(content: bytes) -> str | None:
@@ -50,17 +55,19 @@ def as_text(content: bytes) -> str | None:
 
 def media_type(name: str, start: bytes) -> str:
     """From the first `SAMPLE_BYTES`. The name only tells apart kinds that begin alike."""
-    import chardet
+    return type_and_encoding(name, start)[0]
 
-    found = chardet.detect(start, include_encodings=ENCODINGS)["mime_type"] or UNKNOWN
+
+def type_and_encoding(name: str, content: bytes) -> tuple[str, str]:
+    found, encoding = _detect(content)
     if is_converted(found):
-        return found
-    if as_text(start) is not None:
+        return found, encoding
+    if "\0" not in content[:SAMPLE_BYTES].decode(encoding, errors="replace"):
         named, packing = mimetypes.guess_type(PurePath(name))
-        return named if named and not packing and is_text(named) else TEXT
-    if found in (UNKNOWN, "application/zip"):
-        return DOCUMENTS.get(PurePath(name).suffix.lower(), found)
-    return found
+        found = named if named and not packing and is_text(named) else TEXT
+    elif found in (UNKNOWN, "application/zip"):
+        found = DOCUMENTS.get(PurePath(name).suffix.lower(), found)
+    return found, encoding
 
 
 def is_text(media_type: str) -> bool:

@@ -14,8 +14,9 @@ from hatstand.profiles.settings.loading import CONFIG, ENV
 from hatstand.profiles.store import ProfileStore
 from hatstand.workspace.boundary import Boundary, is_workable, real, within
 
-# ruff: noqa: PTH114, PTH118
+# ruff: noqa: PTH111, PTH114, PTH118
 # Paths are strings here: with hundreds of profiles, pathlib would be most of a tool call.
+_path = functools.lru_cache(4096)(Path)
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,11 @@ class Territory:
     in_use: Callable[[], Iterable[tuple[str, str]]]  # Folders, each with a profile that uses it.
 
     def boundary(self, profile: Profile, workspace: Path) -> Boundary:
-        root, data, resolve = real(workspace), real(self.profiles.home), _resolver()
+        resolve = _resolver()
+        root, data, user_home = (
+            _path(resolve(str(each)))
+            for each in (workspace, self.profiles.home, os.path.expanduser("~"))
+        )
         everyone = self.profiles.list()
         # A profile's folder, or one of its files, may be a link that leads out of the data folder.
         files = (
@@ -37,7 +42,7 @@ class Territory:
                 "Choose another workspace."
             )
         own = set(map(resolve, workspace_paths(profile)))
-        if any(_leads_out(step, own) for step in (workspace, *workspace.parents)):
+        if root != workspace and any(_leads_out(e, own) for e in (workspace, *workspace.parents)):
             raise Forbidden(
                 f"{workspace} leads through a link that an agent could have made. "
                 f"If {root} is the folder you mean, choose it by that name."
@@ -47,11 +52,12 @@ class Territory:
         used = [(resolve(path), name) for path, name in self._used_by(everyone)]
         picked = {path for path, name in used if name != profile.name}
         # Both have worked there, as the steps of one task do; or it merely lies around this one.
-        picked -= {path for path, name in used if name == profile.name} | {*map(str, root.parents)}
-        neighbours = frozenset(map(Path, (named | picked) - own - {str(root)}))
+        picked -= {path for path, name in used if name == profile.name}
+        picked = {path for path in picked if not f"{root}/".startswith(os.path.join(path, ""))}
+        neighbours = frozenset(map(_path, (named | picked) - own - {str(root)}))
         foreign = neighbours | {data, *linked}
-        workable = frozenset(each for each in map(Path, own) if is_workable(each, data))
-        return Boundary(root, data, real(Path.home()), foreign, neighbours, workable - linked)
+        workable = frozenset(each for each in map(_path, own) if is_workable(each, data))
+        return Boundary(root, data, user_home, foreign, neighbours, workable - linked)
 
     def workspaces(self, profile: Profile) -> Iterator[Path]:
         """The profile's folders that exist and that an agent may work in."""
@@ -92,13 +98,16 @@ class Territory:
 def _resolver() -> Callable[[str], str]:
     """`realpath` that looks only once at each of the parents that its paths share."""
 
-    parents: Callable[[str], str] = functools.cache(os.path.realpath)
+    known = {"/": "/"}
 
     def resolve(path: str) -> str:
-        parent, name = os.path.split(path)
-        if name in ("", ".", "..") or os.path.islink(path):
-            return os.path.realpath(path)
-        return os.path.join(parents(parent), name)
+        if path not in known:
+            parent, _, name = path.rpartition("/")
+            if name in ("", ".", "..") or path[0] != "/" or os.path.islink(path):
+                known[path] = os.path.realpath(path)
+            else:
+                known[path] = f"{resolve(parent or '/').rstrip('/')}/{name}"
+        return known[path]
 
     return resolve
 

@@ -5,10 +5,11 @@ the newest steps alone, and what came before is put back, as it was first encode
 request is built.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import httpx2
@@ -20,11 +21,20 @@ Items = list[dict[str, Any]]
 Amendment = Callable[[Items], Items]
 Messages = list[wire.ModelMessage]
 
-OPEN_STEPS = 2  # The newest steps carry cache marks, which move with each request.
+# Many chat templates refuse a history in which the two sides do not take turns.
+NO_REPLY = "[No reply]"
 THINKING_FIELDS = ("content", "reasoning", "reasoning_content")
 STAND_IN = wire.ModelRequest([wire.UserPromptPart("Go on.")])  # For the opening. It is never sent.
+# Other fields depend on there being any tool.
+STAND_IN_TOOL = ToolDefinition(name="tool", strict=False)
 
 _sending: ContextVar["Body"] = ContextVar("sending")
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    amendments: list[Amendment]
+    marked_steps: int  # So many of the newest can have cache marks, which move with each request.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,25 +55,27 @@ class Body:
 
     def __init__(
         self,
+        dialect: Dialect,
         instructions: Sequence[wire.InstructionPart],
         history: Messages,
         tools: Sequence[ToolDefinition],
-        amendments: Sequence[Amendment],
         earlier: Encoded,
     ) -> None:
+        self._amendments, self._open = dialect.amendments, dialect.marked_steps
         done = len(earlier.messages)
         self._traits = earlier.traits | set(_traits(history, done))
         before = earlier.instructions, earlier.messages, earlier.traits
         if (instructions, history[:done], self._traits) != before:
-            earlier, done, self._traits = Encoded(), 0, frozenset(_traits(history, 0))
-        self._instructions, self._history, self._amendments = instructions, history, amendments
+            earlier, done = Encoded(tools=earlier.tools), 0
+            self._traits = frozenset(_traits(history, 0))
+        self._instructions, self._history = instructions, history
         self._answers = [
             n for n in range(done, len(history)) if isinstance(history[n], wire.ModelResponse)
         ]
         self.encoded = self._earlier = earlier
         self.messages = [STAND_IN, *earlier.example, *history[done:]] if done else history
-        # One tool stays, since other fields depend on there being any.
-        self.tools = list(tools[:1] if earlier.tools else tools)
+        self.tools = [STAND_IN_TOOL] if earlier.tools else list(tools)
+        self._content = b""
 
     @contextmanager
     def sending(self) -> Iterator[None]:
@@ -72,8 +84,13 @@ class Body:
             yield
         finally:
             _sending.reset(token)
+            self._content = b""  # The libraries' objects refer to each other, and are freed late.
 
-    def completed(self, content: bytes) -> bytes:
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield self._content
+
+    def complete(self, content: bytes) -> int:
+        """Takes what the library has encoded, and returns the length of the whole."""
         earlier, body = self._earlier, orjson.loads(content)
         name = "messages" if "messages" in body else "input"
         items: Items = body[name]
@@ -82,26 +99,30 @@ class Body:
             items = amend(items)
         starts = [n for n, item in enumerate(items) if id(item) in firsts]
         starts = starts[1:] if earlier.example else starts
-        first_new = starts[0] if earlier.items else 0
+        first_new = (starts or [len(items)])[0] if earlier.items else 0
         body[name] = [*earlier.items, *items[first_new:]]
-        if earlier.tools:
-            body["tools"] = earlier.tools
+        if "tools" in body:
+            body["tools"] = earlier.tools or _fragment(body["tools"])
+            self.encoded = replace(earlier, tools=body["tools"])
         # If the library has dropped or joined answers, nothing says which items are whose.
         # With thinking of several kinds, each step can change how the others are encoded.
         kinds = sum(isinstance(trait, str) for trait in self._traits)
-        if len(starts) == len(self._answers) > OPEN_STEPS and kinds <= 1:
+        if len(starts) == len(self._answers) > self._open and kinds <= 1:
+            closed = [*self._answers, len(self._history)][: len(starts) + 1 - self._open]
+            end = [*starts, len(items)][len(closed) - 1]
             self.encoded = Encoded(
                 instructions=self._instructions,
-                messages=self._history[: self._answers[-OPEN_STEPS]],
-                items=[*earlier.items, *map(_fragment, items[first_new : starts[-OPEN_STEPS]])],
-                tools=earlier.tools or (_fragment(body["tools"]) if "tools" in body else None),
+                messages=self._history[: closed[-1]],
+                items=[*earlier.items, *map(_fragment, items[first_new:end])],
+                tools=body.get("tools"),
                 traits=self._traits,
-                example=earlier.example or self._first_with_thinking(),
+                example=earlier.example or self._first_with_thinking(closed),
             )
-        return orjson.dumps(body)
+        self._content = orjson.dumps(body)
+        return len(self._content)
 
-    def _first_with_thinking(self) -> Messages:
-        for start, stop in zip(self._answers[:-OPEN_STEPS], self._answers[1:], strict=False):
+    def _first_with_thinking(self, bounds: list[int]) -> Messages:
+        for start, stop in pairwise(bounds):
             if any(_thinking_in(self._history[start])):
                 return self._history[start:stop]
         return []
@@ -109,7 +130,9 @@ class Body:
 
 class CompletingClient(httpx2.AsyncClient):
     def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:
-        options["content"] = _sending.get().completed(options["content"])
+        body, headers = _sending.get(), httpx2.Headers(options["headers"])
+        headers["Content-Length"] = str(body.complete(options["content"]))
+        options |= {"content": body, "headers": headers}
         return super().build_request(*arguments, **options)
 
 

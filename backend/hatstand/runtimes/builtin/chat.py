@@ -7,8 +7,7 @@ from typing import Any
 from openai.types.chat import ChatCompletionChunk
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 
-from hatstand.runtimes.builtin.bodies import Items
-from hatstand.runtimes.builtin.history import NO_REPLY
+from hatstand.runtimes.builtin.bodies import NO_REPLY, Items
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 # Google's stand-in for the signature of a call that another model made.

@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import httpx2
+import orjson
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
@@ -20,7 +22,7 @@ from hatstand.profiles.endpoints.providers import BUILTINS, builtin_at
 from hatstand.profiles.profile import Profile
 from hatstand.runtimes import libraries
 from hatstand.runtimes.builtin import prices
-from hatstand.runtimes.builtin.bodies import Amendment, CompletingClient
+from hatstand.runtimes.builtin.bodies import Amendment, CompletingClient, Dialect
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -40,10 +42,11 @@ class Client:
     endpoint: Endpoint
     model: Model
     settings: ModelSettings
-    amendments: list[Amendment]
+    dialect: Dialect
     window: int | None
     timeout: float
     marks_cache: bool
+    encoded_tools: dict[bytes, orjson.Fragment] = field(default_factory=dict)  # Of recent turns.
 
     @property
     def is_claude(self) -> bool:
@@ -53,11 +56,6 @@ class Client:
     @property
     def sends_effort(self) -> bool:
         return "thinking" in self.settings or "openai_reasoning_effort" in self.settings
-
-    @property
-    def marks_old_steps(self) -> bool:
-        """For Gemini at OpenRouter, the library marks the last text however far back that is."""
-        return self.endpoint.wire == "chat" and "cache" in self.settings
 
     @property
     def origin(self) -> str:
@@ -142,7 +140,7 @@ def _build(
         endpoint=endpoint,
         model=model,
         settings=cast(ModelSettings, settings),
-        amendments=amendments,
+        dialect=Dialect(amendments, _marked_steps(endpoint, settings)),
         window=endpoint.context_length or listed_window or profile.model.context_length,
         timeout=profile.request_timeout,
         marks_cache=_is_claude(endpoint) and "no_cache_marks" not in adjustments,
@@ -154,6 +152,12 @@ Built = tuple[Model, dict[str, Any]]
 
 def _is_claude(endpoint: Endpoint) -> bool:
     return endpoint.wire == "messages" or "claude" in endpoint.model_id.lower()
+
+
+def _marked_steps(endpoint: Endpoint, settings: dict[str, Any]) -> int:
+    if endpoint.wire == "chat" and "cache" in settings:
+        return sys.maxsize  # For Gemini at OpenRouter the last text is marked, however far back.
+    return 2 if _is_claude(endpoint) else 0  # The last request's end, and this one's.
 
 
 def _is_mistral(endpoint: Endpoint) -> bool:

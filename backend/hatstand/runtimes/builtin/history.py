@@ -12,6 +12,7 @@ from typing import Any
 from pydantic_ai import messages as wire
 
 from hatstand.runtimes.builtin import media, sizes
+from hatstand.runtimes.builtin.bodies import NO_REPLY
 from hatstand.runtimes.builtin.clients import Client
 from hatstand.runtimes.tools.tool import tool_name
 from hatstand.sessions.parts import FilePart, calls_in, missing_result
@@ -19,8 +20,6 @@ from hatstand.sessions.records import Message
 
 SUMMARY_HEADING = "Summary of our conversation so far:"
 NOTE_HEADING = "[Note from Hatstand]"
-# Many chat templates refuse a history in which the two sides do not take turns.
-NO_REPLY = "[No reply]"
 GO_ON = "Your answer broke off. Go on from exactly where it stopped."
 NO_TIME = datetime.fromtimestamp(0, UTC)  # Never sent. A message that is made again must be equal.
 
@@ -58,23 +57,25 @@ class Translator:
     def __init__(self, profile: str, locate: Callable[[FilePart], Path]) -> None:
         self._profile, self._locate = profile, locate
         self._reader: Reader | None = None
-        self._done: dict[tuple[int, int], list[wire.ModelMessage]] = {}
+        self._done: list[Message] = []
+        self._history: list[wire.ModelMessage] = []  # Made of those.
 
     async def of(
         self, messages: Sequence[Message], notes: Mapping[int, str], reader: Reader
     ) -> list[wire.ModelMessage]:
         """`notes` are by the id of the message that they precede."""
-        earlier = self._done if reader == self._reader else {}
-        self._reader, self._done = reader, {}
-        history: list[wire.ModelMessage] = []
-        for message in messages:
+        if reader != self._reader or messages[: len(self._done)] != self._done:
+            self._reader, self._done, self._history = reader, [], []
+        history, done = self._history.copy(), len(self._done)
+        settled = len(messages) - (messages[-1].status == "streaming")
+        for position, message in enumerate(messages[done:], done + 1):
             if note := notes.get(message.id):
                 _add_note(history, note)
-            key = message.id, message.revision
-            self._done[key] = earlier[key] if key in earlier else await self._one(message, reader)
-            if translated := self._done[key]:
+            if translated := await self._one(message, reader):
                 _make_turn(history, for_answer=message.role == "assistant")
                 history += translated
+            if position == settled:
+                self._done, self._history = list(messages[:settled]), history.copy()
         _make_turn(history, for_answer=True)
         return history
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from hatstand.runtimes.builtin import clearing
+from hatstand.runtimes.builtin.context import Context
 from hatstand.sessions.notes import NotedMessage
 
 TITLES = {
@@ -43,7 +45,7 @@ def told(messages: Sequence[NotedMessage]) -> Told:
         for topic, text in message.notes.items():
             if topic not in first and (topic in TITLES or topic == CLOCK):
                 first[topic] = text
-            else:
+            elif topic != clearing.TOPIC:
                 lines.append(
                     _change(TITLES[topic], latest[topic], text) if topic in TITLES else text
                 )
@@ -58,13 +60,11 @@ def told(messages: Sequence[NotedMessage]) -> Told:
     return Told("\n\n".join(sections), first.get(CLOCK, ""), appended)
 
 
-def due(
-    messages: Sequence[NotedMessage], facts: Mapping[str, str], zone: ZoneInfo
-) -> dict[str, str]:
+def due(context: Context, facts: Mapping[str, str], zone: ZoneInfo) -> dict[str, str]:
     """The notes that bring the model up to date. `facts` has a text for each topic."""
-    latest = {topic: (text, each) for each in messages for topic, text in each.notes.items()}
+    latest = {topic: (text, each) for each in context.noted for topic, text in each.notes.items()}
     notes = {topic: text for topic, text in facts.items() if latest.get(topic, ("",))[0] != text}
-    is_asked = any(each.role == "user" for each in messages[-1:])
+    is_asked = any(each.role == "user" for each in context.messages[-1:])
     text, message = latest.get(CLOCK, ("", None))
     age = time.time() - message.created_at if message else 0
     if f"({zone})" not in text or age >= (FRESH_SECONDS if is_asked else STALE_SECONDS):

@@ -47,6 +47,8 @@ def read(toolbox: Toolbox) -> Prompt:
         "skills": _skill_list(context) if "load_skill" in tools else "",
         "project": _project_text(context),
     }
+    # In the form in which they are stored, or they would seem to change at every step.
+    facts = {topic: text.encode(errors="replace").decode() for topic, text in facts.items()}
     return Prompt(
         rules=mask("\n\n".join(filter(None, (*_rules(context, tools), toolbox.instructions)))),
         facts={topic: mask(text) or notes.EMPTY for topic, text in facts.items()},

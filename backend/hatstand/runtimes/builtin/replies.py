@@ -10,10 +10,20 @@ from pydantic_ai.messages import InstructionPart
 from pydantic_ai.tools import ToolDefinition
 
 from hatstand.profiles.endpoints.models import fallbacks, resolve_endpoint
-from hatstand.runtimes.builtin import adapting, media, notes, retries, schemas, sizes, summaries
+from hatstand.runtimes.builtin import (
+    adapting,
+    clearing,
+    media,
+    notes,
+    retries,
+    schemas,
+    sizes,
+    summaries,
+)
 from hatstand.runtimes.builtin.adapting import Learned, Sent
 from hatstand.runtimes.builtin.bodies import Encoded
 from hatstand.runtimes.builtin.clients import Client, Clients
+from hatstand.runtimes.builtin.context import Context
 from hatstand.runtimes.builtin.failures import RequestFailed
 from hatstand.runtimes.builtin.history import Reader, Translator
 from hatstand.runtimes.builtin.prompt import Prompt
@@ -22,10 +32,11 @@ from hatstand.runtimes.builtin.side_requests import side_request
 from hatstand.runtimes.protocol import Host, Turn
 from hatstand.runtimes.tools.tool import Tool
 from hatstand.runtimes.tools.toolbox import Toolbox
-from hatstand.sessions.parts import calls_in, files_in
+from hatstand.sessions.parts import files_in
 
 ASSUMED_WINDOW = 128_000
 USABLE_SHARE = 0.8  # The rest is for the answer, and for the error in our estimate.
+TOOL_LISTS_KEPT = 8  # Sessions differ in them, such as a task's and a chat.
 MOST_CHANGES = 16  # To one request. Squeezing the largest window to the smallest needs as many.
 
 
@@ -53,10 +64,13 @@ class Replies:
         self._learned = dict(turn.state.get("learned", {}))
         self._translator = Translator(turn.profile.name, host.attachment)
         self._answered: Request | None = None
-        self._last_context: summaries.Context | None = None
+        self._last_context: Context | None = None
+        self._signed: tuple[object, str] = None, ""  # What signatures cover, and its digest.
+        self._may_clear = any(tool.name == clearing.TOOL for tool in toolbox.tools)
         self._tools = definitions(toolbox.tools)
         described = [(t.name, t.description, t.parameters_json_schema) for t in self._tools]
-        self._fixed_text = prompt.rules + orjson.dumps(described).decode()
+        self._described = orjson.dumps(described)
+        self._fixed_text = prompt.rules + self._described.decode()
         self._overhead = sizes.tokens_in(self._fixed_text + "".join(prompt.facts.values()))
 
     async def next(self) -> Reply:
@@ -100,7 +114,7 @@ class Replies:
                     self._host.retract()
                     self._host.notice(str(cut))
                     raise cut
-                self._answered = request
+                self._keep(request)
                 break
             except RequestFailed as failure:
                 change = adapting.change_for(failure, sent, learned)
@@ -116,6 +130,13 @@ class Replies:
         self._host.context(reply.usage.input_tokens + reply.usage.output_tokens, known_window)
         return reply
 
+    def _keep(self, answered: Request) -> None:
+        self._answered, known = answered, answered.client.encoded_tools
+        if len(known) > TOOL_LISTS_KEPT:
+            known.clear()
+        if answered.encoded.tools:
+            known[self._described] = answered.encoded.tools
+
     async def _send(self, request: Request, listener: Listener) -> Reply:
         async with self._host.reserve(request.expected()):
             return await request.send(listener)
@@ -123,18 +144,21 @@ class Replies:
     async def _request(self, client: Client, learned: Learned, window: int) -> tuple[Request, Sent]:
         context = await self._context(learned, window)
         messages = context.messages
-        parts = [part for message in messages for part in message.parts]
-        files = list(files_in(parts))
+        files = [file for message in context.with_files for file in files_in(message.parts)]
         self._toolbox.attach(files)
-        shown = media.shown(messages, learned.refused_files)
+        shown = media.shown(context.with_files, learned.refused_files)
         hidden = {file["id"] for file in files if sizes.is_media(file) and file not in shown}
-        told = notes.told(messages)
+        told = notes.told(context.noted)
         prefix = str(learned.generation or "")
         if client.is_claude:  # Its signatures cover everything that was sent before them.
             opening = (self._fixed_text, told.opening, told.opening_clock, messages[0].id)
-            prefix += _digest(opening, sorted(hidden), window)
+            if (signed := (opening, sorted(hidden), window)) != self._signed[0]:
+                self._signed = signed, _digest(*signed)
+            prefix += self._signed[1] + str(clearing.through(context.noted) or "")
         reader = Reader(client=client, prefix=prefix, window=window, hidden=frozenset(hidden))
-        before = None if client.marks_old_steps else self._answered
+        encoded = Encoded(tools=client.encoded_tools.get(self._described))
+        if self._answered and self._answered.client is client:
+            encoded = self._answered.encoded
         request = Request(
             profile=self._host.profile(),
             client=client,
@@ -145,27 +169,30 @@ class Replies:
             messages=await self._translator.of(messages, told.appended, reader),
             reader=reader,
             tools=self._tools,
-            estimated_tokens=context.tokens + self._overhead,
+            estimated_tokens=sum(context.tokens) + self._overhead,
             on_usage=self._host.used,
             has_media=bool(shown),
-            earlier_call_ids={call["id"] for call in calls_in(parts)},
-            encoded=before.encoded if before and before.client is client else Encoded(),
+            earlier_call_ids=context.call_ids,
+            encoded=encoded,
         )
         return request, Sent(client, window, request.estimated_tokens, messages, shown)
 
-    async def _context(self, learned: Learned, window: int) -> summaries.Context:
+    async def _context(self, learned: Learned, window: int) -> Context:
         room = max(int(window * USABLE_SHARE) - self._overhead, window // 4)
         summarise = partial(self._summary, learned)
-        context = self._last_context and summaries.grown(
-            self._host, self._last_context, room, window
-        )
+        context = self._last_context and self._last_context.grown(self._host, room, window)
         if context is None:
             context = await summaries.fitted(self._host, self._turn.prompt, room, window, summarise)
-        due = notes.due(context.messages, self._prompt.facts, self._turn.profile.timezone)
-        for topic, text in due.items():
-            self._host.note(topic, text)
-        self._last_context = summaries.whole(self._host, window) if due else context
-        return self._last_context
+        due = notes.due(context, self._prompt.facts, self._turn.profile.timezone)
+        cleared = clearing.through(context.noted)
+        if self._may_clear and (through := clearing.due(context.messages, context.tokens, cleared)):
+            due[clearing.TOPIC] = str(through)
+        if due:
+            self._host.note(due)
+            grown = None if clearing.TOPIC in due else context.grown(self._host, room, window)
+            context = grown or summaries.whole(self._host, window)
+        self._last_context = context
+        return context
 
     async def _summary(self, learned: Learned, instructions: str, text: str, longest: int) -> str:
         request = await side_request(

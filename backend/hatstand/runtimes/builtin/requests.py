@@ -1,6 +1,7 @@
 """One streamed request to one model."""
 
 import asyncio
+import itertools
 import uuid
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from hatstand.runtimes.tools.tool import Call
 
 TIMEOUTS_IN_A_REQUEST = 12  # However lively it is, a request ends after so many `request_timeout`s.
 EXPECTED_OUTPUT = 2000  # Tokens, for the budget's sake, until the real figure is known.
+EVENTS_AT_A_TIME = 8  # One read can bring thousands, and other agents share the loop.
 END_OF_THOUGHTS = "</think>"
 # Finish reasons outside OpenAI's list, in lower case.
 FINISHES = {
@@ -121,9 +123,7 @@ class Request:
 
     async def send(self, listener: Listener) -> Reply:
         """Raises `RequestFailed`. What was used is reported however the request ends."""
-        body = Body(
-            self.instructions, self.messages, self.tools, self.client.amendments, self.encoded
-        )
+        body = Body(self.client.dialect, self.instructions, self.messages, self.tools, self.encoded)
         with body.sending():
             reply = await self._exchange(body, listener)
         self.encoded = body.encoded
@@ -180,7 +180,10 @@ class Request:
     ) -> bool:
         """Returns False if the listener had enough before the end."""
         now = asyncio.get_running_loop().time
+        events = itertools.count(1)
         async for event in stream:
+            if next(events) % EVENTS_AT_A_TIME == 0:
+                await asyncio.sleep(0)
             is_progress = True
             match event:
                 case wire.PartDeltaEvent(delta=wire.TextPartDelta(content_delta=text)):

@@ -1,14 +1,13 @@
 """Keeps a conversation inside the model's window, by summarising its older part."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 
 import orjson
 
 from hatstand.runtimes.builtin import sizes
+from hatstand.runtimes.builtin.context import Context, history
 from hatstand.runtimes.protocol import Host
-from hatstand.sessions.notes import NotedMessage
 from hatstand.sessions.parts import text_of
 from hatstand.sessions.records import Message
 
@@ -26,60 +25,17 @@ INSTRUCTIONS = (
 Ask = Callable[[str, str, int], Awaitable[str]]
 
 
-@dataclass(frozen=True)
-class Context:
-    messages: list[NotedMessage]  # Oldest first.
-    tokens: int
-    window: int
-    is_whole: bool
-
-
-def read(
-    newest_first: Iterator[NotedMessage], room: int, window: int
-) -> tuple[Context, list[Message]]:
-    """As many of the newest messages as fit, one at least, and the first that did not."""
-    messages: list[NotedMessage] = []
-    tokens = 0
-    for message in newest_first:
-        if not sizes.has_content(message):
-            messages += [message] if message.notes else []
-            continue
-        size = sizes.message_tokens(message, window)
-        if tokens and tokens + size > room:
-            return Context(messages[::-1], tokens, window, is_whole=False), [message]
-        messages.append(message)
-        tokens += size
-    return Context(messages[::-1], tokens, window, is_whole=True), []
-
-
-def grown(host: Host, earlier: Context, room: int, window: int) -> Context | None:
-    """An earlier context of this turn with what has been written since, if that still fits."""
-    known = earlier.messages.copy()
-    while known and not sizes.has_content(known[-1]):
-        known.pop()
-    if not known or known[-1].status == "streaming" or earlier.window != window:
-        return None
-    newer: list[NotedMessage] = []
-    for message in host.history():
-        if message.id == known[-1].id:
-            new, _ = read(iter(newer), room, window)
-            tokens = earlier.tokens + new.tokens
-            fits = earlier.is_whole and new.is_whole and tokens <= room
-            return Context(known + new.messages, tokens, window, is_whole=True) if fits else None
-        newer.append(message)
-    return None
-
-
 async def fitted(host: Host, prompt: Message, room: int, window: int, ask: Ask) -> Context:
-    context, _ = read(host.history(), room, window)
-    if context.is_whole:
+    context = Context(window).read(history(host), room)
+    if context.left_out is None:
         return context
-    history = host.history()
-    kept, first_older = read(history, int(room * KEPT_SHARE), window)
-    older = filter(sizes.has_content, chain(first_older, history))
+    rest = history(host)
+    kept = Context(window).read(rest, int(room * KEPT_SHARE))
+    first_older = kept.left_out or context.left_out
+    older = filter(sizes.has_content, chain([first_older], rest))
     batch_size = int(window * sizes.BYTES_PER_TOKEN / 2)
     batches, is_whole = _batches(older, batch_size)
-    if first_older[0].role != "system":  # Otherwise nothing is left to summarise but a summary.
+    if first_older.role != "system":  # Otherwise nothing is left to summarise but a summary.
         longest = min(LONGEST_SUMMARY, max(room, 400))
         summary = ""
         for batch in reversed(batches):
@@ -92,12 +48,12 @@ async def fitted(host: Host, prompt: Message, room: int, window: int, ask: Ask) 
             host.notice(
                 "The oldest messages were too many to summarise. They stay in the transcript."
             )
-        host.summarised(summary, first_older[0].id)
+        host.summarised(summary, first_older.id)
     return whole(host, window)
 
 
 def whole(host: Host, window: int) -> Context:
-    return read(host.history(), window * MAX_PASSES, window)[0]
+    return Context(window).read(history(host), window * MAX_PASSES)
 
 
 def _batches(newest_first: Iterator[Message], size: int) -> tuple[list[str], bool]:

@@ -49,6 +49,7 @@ class JobStopping:
     asks="unless_auto",
     writes=True,
     network=True,
+    quick=True,
     sandboxed=commands_are_confined,
 )
 def shell(context: ToolContext, arguments: Command) -> Action:

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
@@ -10,7 +11,6 @@ from typing import TextIO
 from hatstand.errors import Conflict, Invalid, NotFound, TooLarge
 from hatstand.profiles.profile import MASK
 from hatstand.runtimes import documents
-from hatstand.runtimes.tools.threads import in_thread
 from hatstand.runtimes.tools.tool import Action, Consent, File, Result, ToolContext, tool
 from hatstand.sessions.attachments import MAX_BYTES
 from hatstand.workspace import contents, diffs, files
@@ -48,7 +48,7 @@ class Saved:
     encoding: str
 
 
-@tool(Reading, "path", toolset="file")
+@tool(Reading, "path", toolset="file", quick=True)
 def read_file(context: ToolContext, arguments: Reading) -> Action:
     """Read text, an image, a PDF or an Office file. For a long one, give the first line as offset
     and a limit in lines."""
@@ -56,27 +56,25 @@ def read_file(context: ToolContext, arguments: Reading) -> Action:
 
     def read() -> Result | File:
         with files.open_file(context.boundary(), path) as file:
-            start = file.read(MAX_EDITED_BYTES)
-            kind = contents.media_type(path, start[: contents.SAMPLE_BYTES])
+            start = file.read(min(os.fstat(file.fileno()).st_size, MAX_EDITED_BYTES))
+            kind, encoding = contents.type_and_encoding(path, start)
             file.seek(0)
             if contents.is_converted(kind):
                 return File(PurePath(path).name, kind, file.read(MAX_BYTES + 1))
             if not contents.is_text(kind):
                 raise Invalid(f"{path} is a binary file ({kind}). Use a command instead.")
-            text = io.TextIOWrapper(file, contents.encoding_of(start), errors="replace")
+            text = io.TextIOWrapper(file, encoding, errors="replace")
             return _page(context, text, arguments)
 
     async def run() -> Result:
-        found = await in_thread(profile, read)
+        found = await asyncio.to_thread(read)
         if isinstance(found, Result):
             return found
         content = await documents.convert(profile, path, found.content, found.media_type)
         if found.media_type in contents.IMAGES:
             image = File(found.name, contents.media_type("", content), content)
             return Result(f"{path} is this image.", files=[image])
-        return await in_thread(
-            profile, lambda: _page(context, io.StringIO(content.decode()), arguments)
-        )
+        return await asyncio.to_thread(_page, context, io.StringIO(content.decode()), arguments)
 
     return Action(run)
 

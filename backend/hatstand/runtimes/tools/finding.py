@@ -12,7 +12,6 @@ from dataclasses import dataclass
 
 from hatstand.errors import HatstandError, Invalid
 from hatstand.profiles.profile import MASK, mask
-from hatstand.runtimes.tools.threads import in_thread
 from hatstand.runtimes.tools.tool import Action, Result, ToolContext, tool
 from hatstand.workspace import contents, files, ripgrep
 from hatstand.workspace.boundary import Boundary, why_closed
@@ -65,7 +64,7 @@ def list_files(context: ToolContext, arguments: Listing) -> Action:
 
     if arguments.glob:
         return _gathering(context, arguments, names, MAX_PATHS)
-    return Action(lambda: in_thread(context.profile.name, listing))
+    return Action(lambda: asyncio.to_thread(listing))
 
 
 @tool(Search, "pattern", toolset="file")

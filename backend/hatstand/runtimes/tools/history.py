@@ -1,12 +1,12 @@
 """Finding and reading a profile's earlier sessions."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from hatstand.errors import Invalid, NotFound
 from hatstand.runtimes.tools.paging import page_of
-from hatstand.runtimes.tools.threads import in_thread
 from hatstand.runtimes.tools.tool import Action, Result, ToolContext, tool
 from hatstand.sessions import backlog, guest_work, messages, search
 from hatstand.sessions import store as sessions
@@ -36,7 +36,7 @@ def search_history(context: ToolContext, arguments: Recalling) -> Action:
             return Result(_read(context, arguments.session, arguments.offset))
         return Result(_find(context, arguments.query))
 
-    return Action(lambda: in_thread(context.profile.name, run))
+    return Action(lambda: asyncio.to_thread(run))
 
 
 def _find(context: ToolContext, query: str) -> str:

@@ -102,6 +102,7 @@ class Tool:
     parameters: Mapping[str, Any]
     # Runs in a thread, changes nothing, and may raise a `HatstandError`.
     prepare: Callable[[ToolContext, dict[str, Any]], Action]
+    quick: bool = False  # `prepare` reads nothing, so it needs no thread.
     toolset: str | None  # None if a profile cannot turn it off.
     asks: Asks | Callable[[Profile], Asks] = "never"
     writes: bool = False  # Plan mode refuses it, and it never runs beside another call.

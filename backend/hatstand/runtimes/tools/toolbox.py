@@ -11,7 +11,6 @@ from hatstand.profiles.profile import MASK, Profile
 from hatstand.runtimes.builtin import sizes
 from hatstand.runtimes.protocol import ApprovalRequest, RunFailed, Verdict
 from hatstand.runtimes.tools.mcp_tools import McpTools
-from hatstand.runtimes.tools.threads import in_thread
 from hatstand.runtimes.tools.tool import Asks, Call, Consent, Result, Tool, ToolContext
 from hatstand.sessions import guest_work
 from hatstand.sessions import store as sessions
@@ -62,16 +61,21 @@ class Toolbox:
         for group in self._groups(calls):
             share = max(room // (len(calls) - len(results)), SMALLEST_SHARE)
             longest = min(share, sizes.longest_result(window))
-            tasks = [asyncio.create_task(self._report(call, longest)) for call in group]
-            try:
-                ended = await asyncio.gather(*tasks)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+            ended = await self._side_by_side(group, longest)
             results += ended
             room -= sum(len(result.text) for result in ended)
         return results
+
+    async def _side_by_side(self, calls: Sequence[Call], longest: int) -> list[Result]:
+        if len(calls) == 1:
+            return [await self._report(calls[0], longest)]
+        tasks = [asyncio.create_task(self._report(call, longest)) for call in calls]
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
     async def call(
         self, call: Call, approve: Approve, longest: int = sizes.LONGEST_RESULT
@@ -97,9 +101,10 @@ class Toolbox:
         # The file tools can tell whether the placeholder was already in the file.
         if tool.writes and tool.toolset != "file" and MASK in str(call.arguments):
             raise Invalid(f"{MASK} stands for a key that you cannot see. Do not pass it on.")
-        action = await in_thread(
-            context.profile.name, lambda: tool.prepare(context, call.arguments)
-        )
+        if tool.quick:
+            action = tool.prepare(context, call.arguments)
+        else:
+            action = await asyncio.to_thread(tool.prepare, context, call.arguments)
         rule = _check(tool, context)
         asks = action.asks or rule
         owner_only = _is_beyond_guests(tool, context.profile, asks)
