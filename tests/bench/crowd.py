@@ -38,7 +38,7 @@ def fill(api, count, history):
     api.put("/memory/persona", text="A line about who I am.\n" * count)
 
     repository = Repository(folder)
-    repository.commit(edits(100 * count, "A line"))
+    repository.commit(edits(10 * count, "A line"))
     task = Task(api, make_workflow(api, step("Work", auto="Go")), repository=str(folder)).rests()
     notes = {"notes.md": "A line of notes.\n" * 100 * count}
     for checkout in (Path(task["worktree"]), folder):

@@ -8,8 +8,8 @@ from tests.bench.measure import row
 from tests.bench.stopwatch import Stopwatch
 
 SIZES = {3: "typical_id", 300: "long_id"}  # With a session of 20 messages, and one of 2,000.
-ROUNDS = 5
-PANELS = "inbox board schedules memory skills usage settings data devices"
+ROUNDS = 3
+PANELS = "inbox board schedules memory skills usage traffic settings data devices"
 
 
 def run(server):

@@ -1,4 +1,4 @@
-"""Other routes and commands, on small and large inputs."""
+"""Other routes, on small and large inputs."""
 
 import sqlite3
 import subprocess
@@ -14,7 +14,7 @@ from tests.support.waiting import until
 
 
 def run(server):
-    for part in (profiles, models, other_wires, files, tool_result, usage, commands):
+    for part in (profiles, models, other_wires, files, tool_result, usage):
         part(server)
 
 
@@ -66,7 +66,7 @@ def turn(api, tool, **arguments):
 
 
 def files(server):
-    for count in (100, 100_000):
+    for count in (100, 30_000):
         api = add_profile(server, server.provider)
         for number in range(count):
             folder = api.workspace / f"folder{number // 1000}"
@@ -102,9 +102,3 @@ def usage(server):
     record_usage(api := Client(server, "p1"))
     for days in (30, 365):
         reads(api, f"{days} days of 30 sessions", f"/usage?days={days}")
-
-
-def commands(server):
-    for arguments in (["--help"], ["token"], ["doctor"], ["ask", "-p", "p2", "hello"]):
-        took = median(lambda a=arguments: server.run(*a, stdin=subprocess.DEVNULL), 3)
-        timed_row(f"`hatstand {arguments[0]}`", took)

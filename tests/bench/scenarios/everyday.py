@@ -197,15 +197,15 @@ def repository_tasks(api, crowd):
 
 
 def other_programs(api, crowd):
-    arguments = ["-m", "mcp_server_git", "--repository", str(crowd.repository.path)]
     config = {
-        "mcp_servers": {"git": {"command": sys.executable, "args": arguments}},
+        "mcp_servers": {"git": {"command": sys.executable, "args": ["-m", "mcp_server_git"]}},
         "runtime": {"type": "acp", "command": external_agent.command()},
     }
     for name, value in config.items():
         other = add_profile(api.server, api.server.provider, config={name: value})
         path = "/agents/check" if name == "runtime" else "/mcp/git/connect"
-        api.request("POST", path, {"X-Hatstand-Profile": other.name})
+        started = api.request("POST", path, {"X-Hatstand-Profile": other.name}).json()
+        assert not started.get("error"), started
         session = other.new_session(title="t")
         for which in ("first", "second"):
             with api.timing(f"The {which} turn with `{name}`"):
