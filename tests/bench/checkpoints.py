@@ -6,7 +6,7 @@ import statistics
 import time
 
 from tests.bench import measure
-from tests.support.agent import call, git, make_repository, write_tree
+from tests.support.agent import call, git, make_repository
 from tests.support.board import make_task, step
 from tests.support.server import add_profile
 from tests.support.undo import changed, undo
@@ -37,6 +37,8 @@ def run(server):
 
 def timings(server, files):
     client = add_profile(server, server.provider, config={"tool_approval": "auto"})
+    git(client.workspace, "init", "-q", "-b", "main")
+    git(client.workspace, "config", "gc.auto", "0")  # It would run beside the timings.
     folder = make_repository(client.workspace, {**files, "notes.md": "Notes\n"})
     time.sleep(1.1)  # Git reads a file again until its second has passed.
     git(folder, "status")
@@ -72,7 +74,6 @@ def timings(server, files):
     message = turn(session)["message"]["id"]
     found["Undoing a turn"] = measure.once(lambda: undo(client, session, message_id=message))
     shutil.rmtree(folder / ".git")
-    write_tree(folder, {"notes.md": "Notes\n"})
     found["The first command in a plain folder"] = first_turn(in_folder)
     return found
 
