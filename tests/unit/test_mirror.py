@@ -87,6 +87,13 @@ def test_a_look_finds_what_has_changed(folder, look, monkeypatch, seed, is_watch
         assert look() == {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
+def test_a_write_is_found_under_each_of_a_files_names(folder, look):
+    (folder / "twin").hardlink_to(folder / "a/b/c")
+    look()
+    (folder / "twin").write_text("new")
+    assert look() == dict.fromkeys(["twin", "a/b/c"], (b"c", b"new"))
+
+
 def test_a_folder_that_takes_too_long_to_list_is_refused(folder, look, monkeypatch):
     monkeypatch.setattr(limits, "LISTING_SECONDS", 0.2)
     os.mkfifo(folder / "a/.gitignore")  # Git waits on it for ever.

@@ -65,7 +65,7 @@ class Folders(ProfileHooks):
             await asyncio.sleep(SWEEP_SECONDS)
 
     def sweep(self) -> None:
-        self._stop_watching()
+        self.stop_watching()
         found = list(self._top.glob("*/*/*"))
         with self._db.snapshot() as db:
             in_use = {each.id for each in store.in_state(db, "open")}
@@ -82,13 +82,14 @@ class Folders(ProfileHooks):
             ):
                 remove(folder)
 
-    def _stop_watching(self) -> None:
+    def stop_watching(self) -> None:
+        """The folders that were used longest ago make room for others."""
         watched = [each for each in [*self._mirrors.values()] if each.watcher.folders]
         for place, mirror in enumerate(sorted(watched, key=lambda each: -each.used_at)):
-            with mirror.lock:
-                is_idle = mirror.used_at < time.monotonic() - WATCHED_SECONDS
-                if (is_idle or place >= MOST_WATCHED) and not mirror.writers:
-                    mirror.watcher.close()
+            if place >= MOST_WATCHED or mirror.used_at < time.monotonic() - WATCHED_SECONDS:
+                with mirror.lock:
+                    if not mirror.writers:
+                        mirror.watcher.close()
 
     def _expire(self, oldest_first: list[Checkpoint]) -> None:
         sizes, totals = dict[str, int](), Counter[str]()

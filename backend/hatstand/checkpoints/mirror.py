@@ -124,11 +124,14 @@ class Mirror:
         self._drop_unused_blobs()
         was_ignored = self.ignored
         walks, self._must_walk = self._must_walk or touched is None, True  # Until this succeeds.
-        if touched is None or walks:
+        if not walks:
+            differing = self._examine(boundary, touched or set())
+            present = dict(versions.statuses(boundary, differing))
+            # The kernel names a file only by the hard link through which it was written.
+            walks = any(status.st_nlink > 1 for status in present.values())
+        if walks:
             differing = self._walk(boundary, first or self._git.status(boundary))
-        else:
-            differing = self._examine(boundary, touched)
-        present = dict(versions.statuses(boundary, differing))
+            present = dict(versions.statuses(boundary, differing))
         small = {path: s for path, s in present.items() if s.st_size <= limits.FILE_BYTES}
         if self.writers:
             fresh = [s for path, s in small.items() if not self._is_as_seen(path, s)]

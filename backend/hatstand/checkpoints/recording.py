@@ -182,6 +182,8 @@ class Recording(RunHooks):
             watch.written += watch.writing.values()  # Those of tools that were stopped.
             if watch.has_written or watch.had_folder:
                 await asyncio.shield(asyncio.to_thread(self._finish, watch))
+            if watch.has_looked:
+                self._loop.loop.run_in_executor(None, self._folders.stop_watching)
 
     @contextmanager
     def apart(self, profile: str, boundary: Boundary) -> Iterator[Callable[[str], None]]:
@@ -212,6 +214,7 @@ class Recording(RunHooks):
                 with mirror.lock:
                     if not mirror.writers and mirror.root.is_dir():
                         mirror.look(self._territory.boundary(profile, workspace), is_fresh=is_fresh)
+                self._folders.stop_watching()
 
     def _on_session(self, event: Event) -> None:
         if b'"state":"created"' in event.frame:  # Most are of turns, and not worth decoding.

@@ -27,7 +27,9 @@ from hatstand.sandbox.watcher import CHANGED, SessionSandbox, Watcher
 from hatstand.workspace.boundary import Boundary
 from hatstand.workspace.territory import Territory
 
-PROMPT = r"\[\e[34m\]\W\[\e[0m\] \$ "
+# The folder's name, unless that is only a task's id.
+FOLDER_NAME = '$(n=${PWD##*/}; [[ $n =~ ^[0-9a-f]{16}$ ]] && n=task; echo "${n//[[:cntrl:]]}")'
+PROMPT = rf"\[\e[34m\]{FOLDER_NAME}\[\e[0m\] \$ "
 READER_KIB, READER_NICENESS = 2 * 2**20, 5
 
 

@@ -12,6 +12,7 @@ from tests.support.agent import call, write_tree
 from tests.support.board import NEXT, Repository, make_task, step
 from tests.support.hosts import Greeter, answer
 from tests.support.server import unique
+from tests.support.terminals import new_terminal
 from tests.support.waiting import until
 
 FILE_PROTOCOL = ("-c", "protocol.file.allow=always")
@@ -23,6 +24,14 @@ def launched(profile, folder, auto="go", **fields):
 
 def commands(task):
     return task.client.get(f"{task.path}/commands")
+
+
+def test_a_flask_project_gets_a_dev_command_and_its_terminal_a_readable_prompt(a, repository):
+    repository.commit({"uv.lock": "", "app.py": "app = Flask(__name__)"})
+    suggested = a.get("/repositories", path=str(repository.path))["suggested"]
+    assert suggested["dev"] == "uv run flask run --debug"
+    with new_terminal(a, launched(a, repository.path).primary) as screen:
+        screen.see("task\x1b[0m $ ")
 
 
 def test_suggestions_run_only_once_saved_and_saving_keeps_the_rest(a, repository):

@@ -115,6 +115,8 @@ def _python(project: _Project) -> Iterator[Suggestion]:
         check = dev = ""
         if project.has("manage.py"):
             check, dev = (f"{run}python manage.py {word}" for word in ("test", "runserver"))
+        elif "Flask(" in project.read("app.py"):
+            dev = f"{run}flask run --debug"
         if any("pytest" in project.read(name) for name in (lock, "pyproject.toml")):
             check = f"{run}pytest"
         yield Suggestion(setup, check, dev, [lock])
