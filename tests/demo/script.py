@@ -49,8 +49,8 @@ def to_cents(amount: Decimal) -> Decimal:
 ```"""
 
 
-def done(summary):
-    return ("step_complete", {"summary": summary, "handoff": summary})
+def done(summary, handoff):
+    return ("step_complete", {"summary": summary, "handoff": handoff})
 
 
 SCENES = [
@@ -59,13 +59,20 @@ SCENES = [
         [("read_file", {"path": "invoice.py"}), ("edit_file", ROUNDING), RUN_TESTS],
         FIXED,
     ),
-    ("Plan the task", [done("Write it down in NOTES.md.")], "The plan is with the builder."),
+    (
+        "Plan the task",
+        [done("Planned.", "Write it down in NOTES.md.")],
+        "The plan is with the builder.",
+    ),
     (
         "Build the task",
-        [("write_file", {"path": "NOTES.md", "content": "# Notes\n"}), done("Added NOTES.md.")],
+        [
+            ("write_file", {"path": "NOTES.md", "content": "# Notes\n"}),
+            done("Built.", "Added NOTES.md."),
+        ],
         "Built, and handed over for review.",
     ),
-    ("Review the work", [done("It does what was asked.")], "It does what was asked."),
+    ("Review the work", [done("Reviewed.", "Nothing is left to fix.")], "It does what was asked."),
     ("disk space", [("shell", {"command": "du -sh . && df -h ."})], "That is the space in use."),
 ]
 OTHERWISE = """I am the demo's **scripted model**, so I only know a few lines. Try *“How much disk \

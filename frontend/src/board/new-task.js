@@ -89,7 +89,7 @@ export async function openNewTask(workflow) {
       textField({
         label: "Title",
         autofocus: true,
-        placeholder: may("owner") ? "Or paste an issue’s address" : "",
+        placeholder: may("owner") ? "A few words, or an issue’s address" : "",
         hint: isIssue() ? "The task gets this issue’s title and text, and waits for you." : null,
         value: form.title,
         onInput: (text) => (form.title = text),

@@ -95,7 +95,9 @@ function channelRow({ id, service, host, problem }) {
   }
 
   const failure = tried.problem ?? (problem && `${problem} Hatstand is still trying.`);
-  const text = failure ? html`<span class="danger-text" role="alert">${failure}</span>` : host;
+  const text = failure
+    ? html`<span>${host}</span> <span class="danger-text" role="alert">${failure}</span>`
+    : host;
   return itemRow({ lead: icon(failure ? "bell-off" : "bell"), title: name, text }, [
     button({ label: "Test", small: true, onClick: test }),
     button({

@@ -32,7 +32,7 @@ const REVEAL = Symbol();
  * @property {string} [scope] When it changes, what was typed is cleared.
  * @property {PickerItem[]} items Filtered by what is typed.
  * @property {PickerItem[]} [hidden] Other clients' rows. They show once asked for: by the row that
- *   counts them, or by typing what only they match.
+ *   counts them, or by typing how only their names begin.
  * @property {string} [hiddenNoun] What that row calls one of them.
  * @property {(search: string) => PickerItem[]} [extra] Added after them as they are.
  * @property {(value: any, item: PickerItem) => unknown} onPick
@@ -48,13 +48,13 @@ function listed({ items, hidden = [], hiddenNoun = "other" }, { search, revealed
   const found = matching(items, search);
   const label = `Show ${plural(hidden.length, hiddenNoun)}`;
   if (!search.trim()) return [...found, { label, value: REVEAL, lead: icon("eye") }];
-  // By their start, since two letters from the middle of a name are easily typed by chance.
+  // Only by the start of a name, since a letter or two are easily typed by chance.
   const typed = search.trim().toLowerCase();
   const isMeant = (/** @type {PickerItem} */ item) =>
     [item.label, item.group].some((name) => name?.startsWith(typed));
-  const isSettled = found.some(isMeant);
+  const isWanted = typed.length >= 3 && !found.some(isMeant);
   return [
-    ...hidden.filter((item) => item.label === typed || (!isSettled && isMeant(item))),
+    ...hidden.filter((item) => item.label === typed || (isWanted && isMeant(item))),
     ...found,
   ];
 }
