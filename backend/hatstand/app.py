@@ -16,6 +16,7 @@ from hatstand.api.guards import Reach
 from hatstand.services import Services
 
 COMPRESSED_FROM_BYTES = 8192
+COMPRESSED_ANYWAY = 2**18  # A local name may be the end of a tunnel.
 
 
 class QuickJson(JSONProvider):
@@ -32,10 +33,13 @@ class QuickJson(JSONProvider):
 
 
 def compress(response: Response) -> Response:
-    """Lists shrink tenfold, which matters on a phone."""
+    """Lists shrink tenfold, which matters on a phone. On this machine it would only cost time."""
+    size = response.content_length or 0
+    if size <= COMPRESSED_FROM_BYTES or response.direct_passthrough:
+        return response
+    is_near = guards.name_in(request.host) in guards.LOOPBACK_NAMES and size < COMPRESSED_ANYWAY
     is_text = response.is_json or response.mimetype == "text/html"
-    is_large = is_text and (response.content_length or 0) > COMPRESSED_FROM_BYTES
-    if is_large and not response.direct_passthrough and request.accept_encodings["gzip"]:
+    if is_text and not is_near and request.accept_encodings["gzip"]:
         response.set_data(gzip.compress(response.get_data(), 1))
         response.content_encoding = "gzip"
     return response

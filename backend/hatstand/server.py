@@ -10,7 +10,6 @@ from contextlib import aclosing, suppress
 from typing import Any, cast
 
 import uvicorn
-from a2wsgi import WSGIMiddleware
 from flask import Flask
 from werkzeug.http import parse_accept_header
 
@@ -18,12 +17,12 @@ from hatstand.api.context import HAND_OFF, Body
 from hatstand.api.guards import Reach, name_in
 from hatstand.api.late_replies import LateReply
 from hatstand.api.sockets import ACCEPTED, Accepted
+from hatstand.api.wsgi import Runner
 from hatstand.sandbox import previews
 from hatstand.sandbox.channels import as_long_as, until_first_ends
 from hatstand.services import Services
 from hatstand.static import frontend
 
-REQUEST_THREADS = 32
 # A request thread gives up the interpreter at each database row, and by default waits 5 ms to
 # get it back from a busy agents' loop.
 THREAD_SWITCH_SECONDS = 0.0002
@@ -33,11 +32,7 @@ class Bridge:
     """ASGI around Flask. A handed-off body comes from the event loop and holds no thread."""
 
     def __init__(self, app: Flask, reach: Reach, services: Services) -> None:
-        def serve(environ: Any, start_response: Any) -> Any:
-            environ["wsgi.input_terminated"] = True  # Or a chunked body reads as empty.
-            return app(environ, start_response)
-
-        self._wsgi = WSGIMiddleware(serve, workers=REQUEST_THREADS)
+        self._wsgi = Runner(app)
         self._reach, self._services = reach, services
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:

@@ -92,14 +92,17 @@ def test_a_body_in_chunks_or_with_a_byte_order_mark_is_read(work, body):
     assert work.request("POST", "/sessions", data=body(), headers=JSON).json()["title"] == "Kept"
 
 
-def test_a_long_list_is_compressed_only_for_those_who_accept_it(work):
+def test_a_long_list_is_compressed_only_for_those_far_away_who_accept_it(start_server):
+    api = start_server(args=["--allowed-host", "far.example"]).api
     for _ in range(25):
-        work.new_session()
-    packed, plain = (
-        work.request("GET", "/sessions?scope=profile", headers={"Accept-Encoding": accepted})
-        for accepted in ("gzip", "identity")
+        api.post("/sessions")
+    far = {"Host": "far.example"}
+    packed, plain, near = (
+        api.request("GET", "/sessions", headers=headers)
+        for headers in (far, far | {"Accept-Encoding": "identity"}, {})
     )
-    assert [reply.headers.get("Content-Encoding") for reply in (packed, plain)] == ["gzip", None]
+    encodings = [reply.headers.get("Content-Encoding") for reply in (packed, plain, near)]
+    assert encodings == ["gzip", None, None]
     assert packed.json()["sessions"] == plain.json()["sessions"]
 
 

@@ -1,6 +1,9 @@
 import gzip
+import socket
 
 import pytest
+
+from tests.support.waiting import until
 
 
 def upload(client, session, name, content):
@@ -58,3 +61,17 @@ def test_a_workflow_file_sent_in_chunks_is_not_cut_at_the_limit(work):
     assert (
         work.request("POST", "/workflows/import", headers=headers, data=chunks).status_code == 413
     )
+
+
+@pytest.mark.parametrize("size", [1000, 1_000_000])
+def test_an_upload_that_breaks_off_is_not_kept(server, work, size):
+    session = work.new_session()["id"]
+    head = (
+        f"POST /api/sessions/{session}/attachments?name=a HTTP/1.1\r\nHost: localhost\r\n"
+        f"Authorization: Bearer {server.token}\r\nContent-Length: {size}\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(head.encode() + bytes(size // 2))
+    kept = upload(work, {"id": session}, "b", b"whole").json()["id"]
+    until(lambda: not any(server.home.glob(".hatstand-scratch-*")))
+    assert [file.name for file in (server.home / "attachments" / session).iterdir()] == [kept]

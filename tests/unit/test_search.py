@@ -185,6 +185,16 @@ def test_new_messages_are_indexed_without_a_search(history, monkeypatch):
     assert search.find(history.db.read(), "fox").results[0].session_id == session
 
 
+def test_the_index_is_tidied_once_writes_have_ceased(history, monkeypatch):
+    monkeypatch.setattr(backlog, "LOOK_SECONDS", 0.01)
+    sessions = [history.add("fox") for _ in range(15)]
+    before = history.steps("owl")
+    with closing(backlog.Indexer(history.db)) as indexer:
+        indexer.start()
+        until(lambda: history.steps("owl") < before * 0.7)
+    assert history.ids("fox") == sessions[::-1]
+
+
 @pytest.mark.parametrize("meanwhile", ["crash", "search", "rewrite", "erase"])
 def test_indexing_survives_what_happens_between_two_passages(history, monkeypatch, meanwhile):
     message = history.say(session := history.add(), f"fox{FILLER} hen")

@@ -2,13 +2,16 @@
 
 import inspect
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, TypeVar, cast, get_args
 
 import flask_smorest
 from flask import Response
+
+View = TypeVar("View")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Blueprint(flask_smorest.Blueprint):
 
     A route that only ever builds its own `Response` describes it with `@blueprint.response`.
     """
+
+    def arguments(self, schema: Any, **options: Any) -> Callable[[View], View]:
+        instance = schema()  # Given the class, it would build one for each request.
+        return cast(Callable[[View], View], super().arguments(instance, **options))
 
     def route(self, rule: str, status: int = 200, **options: Any) -> Any:
         register = super().route(rule, **options)

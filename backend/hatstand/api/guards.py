@@ -4,7 +4,7 @@ import codecs
 import ipaddress
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import urlsplit
 
 import orjson
@@ -19,6 +19,12 @@ from hatstand.sessions import actors
 
 MAX_JSON_BYTES = 4 * 2**20
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+PROTECTIVE_HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": "sandbox; default-src 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+}
 
 
 @dataclass(frozen=True)
@@ -66,18 +72,19 @@ def install(app: Flask, reach: Reach) -> None:
                     roles.require(role)
             _check_body()
             if role != "anyone":
-                actors.serve(actors.Actor(caller().name, caller().token_id))
-                if caller().is_guest:
+                who = caller()
+                actors.serve(actors.Actor(who.name, who.token_id))
+                if who.is_guest:
                     roles.check_ownership()
 
     app.teardown_request(lambda _: actors.serve(None))
 
     @app.after_request
     def protect(response: Response) -> Response:
-        response.headers.setdefault("Cache-Control", "no-store")
-        response.headers.setdefault("Content-Security-Policy", "sandbox; default-src 'none'")
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers["Referrer-Policy"] = "same-origin"
+        given = {name.lower() for name, _ in response.headers}
+        for name, value in PROTECTIVE_HEADERS.items():
+            if name not in given:
+                response.headers.add(name, value)
         return response
 
 
@@ -101,11 +108,14 @@ def whole_body() -> bytes:
 
 
 def check_whole(size: int) -> None:
-    """Werkzeug cuts a body that came without a length at the route's limit, and says nothing."""
+    """Werkzeug says nothing of a body that broke off, or that it cut at the route's limit."""
     if request.content_length is None and size == request.max_content_length:
         abort(413)
+    if size < (request.content_length or 0):
+        raise HatstandError("The connection closed before all of the body had arrived.")
 
 
+@lru_cache(64)
 def name_in(authority: str) -> str:
     try:
         return urlsplit(f"//{authority}").hostname or ""

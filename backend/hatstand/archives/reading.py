@@ -1,5 +1,6 @@
 """Opens a profile archive. All of it is checked before anything is taken from it."""
 
+import functools
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
 
 from hatstand.archives.packing import (
     FORMAT,
@@ -42,17 +42,16 @@ class ProfileArchive:
                 self._listed = orjson.loads(_bounded(file.read(MAX_RECORD_BYTES)))
             if isinstance(self._listed, dict) and self._listed.get("format") not in (1, FORMAT):
                 raise Invalid("A newer Hatstand wrote this archive. Upgrade to import it.")
-            self.manifest = _read(TypeAdapter(Manifest), orjson.dumps(self._listed), MANIFEST)
+            self.manifest = _read(Manifest, orjson.dumps(self._listed), MANIFEST)
             self.counts = {
                 table: sum(1 for _ in self.records(table, export))
                 for table, export in exported_tables()
             }
 
     def records(self, table: str, export: Export[Any]) -> Iterator[Any]:
-        adapter = TypeAdapter(export.record)
         for number, line in enumerate(self._lines(table), 1):
             if line.strip():
-                yield _read(adapter, _bounded(line), f"record {number} of its {table}")
+                yield _read(export.record, _bounded(line), f"record {number} of its {table}")
 
     def _lines(self, table: str) -> Iterator[bytes]:
         if f"{table}.jsonl" in self.names:
@@ -93,10 +92,17 @@ def _bounded(content: bytes) -> bytes:
     return content
 
 
-def _read(adapter: TypeAdapter[Any], content: bytes, where: str) -> Any:
+@functools.cache
+def _adapter(record: type) -> Any:
+    from pydantic import TypeAdapter  # A twentieth of the server's start.
+
+    return TypeAdapter(record)
+
+
+def _read(record: type, content: bytes, where: str) -> Any:
     try:
-        return adapter.validate_json(content, strict=True)
-    except ValidationError:
+        return _adapter(record).validate_json(content, strict=True)
+    except ValueError:
         raise Invalid(f"The archive is damaged: {where} is not as Hatstand writes it.") from None
 
 

@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from hatstand.checkpoints import ignored, store, versions
 from hatstand.checkpoints.authorship import Authorship
@@ -110,6 +109,7 @@ class Recording(RunHooks):
         self._db, self._bus, self._loop = db, bus, loop
         self._territory, self._launcher, self._folders = territory, launcher, folders
         self._watches: dict[str, Watch] = {}  # By session id.
+        self._head_starts: set[tuple[str, str]] = set()  # Those that are due: profile and folder.
         bus.subscribe("run", self._on_run)
         bus.subscribe("session", self._on_session)
 
@@ -217,21 +217,26 @@ class Recording(RunHooks):
                 self._folders.stop_watching()
 
     def _on_session(self, event: Event) -> None:
-        if b'"state":"created"' in event.frame:  # Most are of turns, and not worth decoding.
+        if b'"state":"created"' not in event.frame:  # Most are of turns, and not worth decoding.
+            return
+        session = event.data
+        place = session["profile"], session["workspace"]
+        if session["state"] == "created" and all(place) and place not in self._head_starts:
+            self._head_starts.add(place)
             self._loop.loop.call_soon_threadsafe(
-                self._loop.loop.call_later, HEAD_START_SECONDS, self._head_start, event.data
+                self._loop.loop.call_later, HEAD_START_SECONDS, self._head_start, *place
             )
 
-    def _head_start(self, session: dict[str, Any]) -> None:
+    def _head_start(self, name: str, folder: str) -> None:
         def prepare() -> None:
             profiles = self._territory.profiles
-            if (profile := profiles.find(session["profile"])) and profile.enabled:
-                workspace = expand_workspace(profile, session["workspace"])
+            if (profile := profiles.find(name)) and profile.enabled:
+                workspace = expand_workspace(profile, folder)
                 if not workspace.is_relative_to(profiles.home / "worktrees"):  # May be half made.
                     self.prepare(profile, workspace)
 
-        if session["state"] == "created" and session["profile"] and session["workspace"]:
-            self._loop.loop.run_in_executor(None, prepare)
+        self._head_starts.discard((name, folder))
+        self._loop.loop.run_in_executor(None, prepare)
 
     def _on_run(self, event: Event) -> None:
         """A person who is asked may well change files before they answer."""

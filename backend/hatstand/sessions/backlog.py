@@ -18,13 +18,14 @@ from hatstand.sessions import index, words
 from hatstand.sessions.index import Passage, Place
 from hatstand.storage.database import Connection, Database
 from hatstand.storage.profile_rows import Owners, owned_by_any
+from hatstand.storage.purge import merge
 
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 1
 RETRY_SECONDS = 60
 # Other writers wait for one batch.
-BATCH_CHARACTERS, BATCH_PASSAGES = 8000, 10
+BATCH_CHARACTERS, BATCH_PASSAGES, MERGE_PAGES = 8000, 10, 30
 
 
 class _Prepared(NamedTuple):
@@ -37,6 +38,7 @@ class Indexer:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._closed = threading.Event()
+        self._seen = self._merged = -1
 
     def start(self) -> None:
         threading.Thread(target=self._work, name="index", daemon=True).start()
@@ -48,14 +50,32 @@ class Indexer:
         while not self._closed.wait(LOOK_SECONDS):
             try:
                 began = time.monotonic()
-                for batch in _batches(self._db.read(), None):
-                    _store(self._db, batch)
+                for _ in self._steps():
                     if self._closed.wait(time.monotonic() - began):  # Leave others half the time.
                         return
                     began = time.monotonic()
             except Exception as error:
-                log.warning("New messages could not be indexed: %s", error)
+                log.warning("The search index could not be brought up to date: %s", error)
                 self._closed.wait(RETRY_SECONDS)
+
+    def _steps(self) -> Iterator[None]:
+        for batch in _batches(self._db.read(), None):
+            _store(self._db, batch)
+            yield
+        # Each write adds a segment, and a search looks in each. Join them once writes have ceased.
+        seen = self._version()
+        if self._seen == seen != self._merged:
+            for table in (index.TITLES, index.MESSAGES):
+                while merge(self._db, table, MERGE_PAGES) > 1:
+                    yield
+                    if self._version() != seen:
+                        return
+            self._merged = seen
+        self._seen = seen
+
+    def _version(self) -> int:
+        """Changes when another thread has written."""
+        return int(self._db.read().execute("PRAGMA data_version").fetchone()[0])
 
 
 def add(tx: Connection, message_id: int) -> None:

@@ -49,6 +49,12 @@ class _Splitting(dict[int, str]):
 
 
 _FOLDING, _SPLITTING = _Folding(), _Splitting()
+_ASCII = "".join(_FOLDING[code] for code in range(128)).encode().ljust(256)
+
+
+def _translated(text: str, table: dict[int, str]) -> str:
+    """Bytes translate many times faster."""
+    return text.encode().translate(_ASCII).decode() if text.isascii() else text.translate(table)
 
 
 def _composed(text: str) -> str:
@@ -73,7 +79,7 @@ def passages(text: str) -> list[str]:
 
 def split(text: str) -> str:
     """Lower-case words without accents or punctuation, between spaces."""
-    return _plain(text).translate(_SPLITTING)
+    return _translated(_plain(text), _SPLITTING)
 
 
 def indexed(text: str) -> str:
@@ -101,10 +107,8 @@ class Query:
 
     def matches(self, words: str) -> bool:
         """What the index would answer for this text, which `indexed` has prepared."""
-        if any(len(run) > 1 for term in self.terms for run in term):
-            words = " ".join(words.split())
-        words = f" {words}"
-        return all(any(f" {' '.join(run)}" in words for run in term) for term in self.terms)
+        words = f" {' '.join(words.split()) if self._has_phrase else words}"
+        return all(any(map(words.__contains__, term)) for term in self._beginnings)
 
     def snippet(self, text: str) -> tuple[str, list[list[int]]]:
         """One line around the first match, and the matches in it as UTF-16 offsets."""
@@ -124,7 +128,7 @@ class Query:
         return line, [[_utf16_length(line[:at]) for at in span] for span in self._spans(line)]
 
     def _spans(self, text: str, most: int = 20) -> list[tuple[int, int]]:
-        folded = text.translate(_FOLDING)
+        folded = _translated(text, _FOLDING)
         spans = []
         for match in self._pattern.finditer(folded):
             at = match.start()
@@ -140,6 +144,14 @@ class Query:
         return spans
 
     @cached_property
+    def _beginnings(self) -> list[list[str]]:
+        return [[f" {' '.join(run)}" for run in term] for term in self.terms]
+
+    @cached_property
+    def _has_phrase(self) -> bool:
+        return any(len(run) > 1 for term in self.terms for run in term)
+
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
         runs = sorted(
             (run for term in self.terms for run in term), key=lambda run: -len("".join(run))
@@ -149,4 +161,4 @@ class Query:
 
 
 def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2

@@ -43,6 +43,7 @@ class Export(Generic[Record]):
     add: Callable[[Connection, Record, Arrival], object]
 
 
+UNUSED = "unused"
 ERASED_AT_ONCE = 200
 TABLES: dict[str, Export[Any] | None] = {}
 
@@ -68,7 +69,7 @@ def erase(db: Database, profile_id: str) -> None:
 def id_of(db: Connection, name: str) -> str:
     """For reading. A profile that has stored nothing yet gets an id that no row has."""
     row = db.execute("SELECT id FROM profiles WHERE name = ?", (name,)).fetchone()
-    return str(row[0]) if row else "unused"
+    return str(row[0]) if row else UNUSED
 
 
 def owned_by(db: Connection, owners: Owners, column: str = "profile_id") -> list[str]:
@@ -88,8 +89,9 @@ def register(tx: Connection, name: str | None) -> str | None:
     """For writing. A profile gets its id when it first stores something."""
     if name is None:
         return None
-    tx.execute("INSERT OR IGNORE INTO profiles (id, name) VALUES (?, ?)", (new_id(), name))
-    return id_of(tx, name)
+    if (profile_id := id_of(tx, name)) == UNUSED:
+        tx.insert("profiles", {"id": (profile_id := new_id()), "name": name})
+    return profile_id
 
 
 def to_columns(tx: Connection, fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from functools import partial
 
 from hatstand.errors import StorageFailed
 from hatstand.storage import scrub
-from hatstand.storage.database import BUSY_SECONDS, Connection, Database, naming_faults
+from hatstand.storage.database import BUSY_SECONDS, Database, naming_faults
 from hatstand.storage.files import saving
 
 MERGE_PAGES, SCRUB_PAGES = 100, 1000
@@ -43,19 +43,19 @@ def _rewrite_index(db: Database, table: str) -> None:
         with db.write() as tx:
             tx.execute(f"INSERT INTO {table} (rowid, words) VALUES (-1, 'x')")
             tx.execute(f"DELETE FROM {table} WHERE rowid = -1")
-        with db.write() as tx:
-            _command(tx, table, "usermerge", 2)  # Or a few new segments would hold the merge up.
-            written = _command(tx, table, "merge", -MERGE_PAGES)  # Negative begins a full merge.
+        with db.write() as tx:  # Or a few new segments would hold the merge up.
+            tx.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('usermerge', 2)")
+        written = merge(db, table, -MERGE_PAGES)  # Negative begins a full merge.
         while written >= MERGE_PAGES:
-            with db.write() as tx:
-                written = _command(tx, table, "merge", MERGE_PAGES)
+            written = merge(db, table, MERGE_PAGES)
 
 
-def _command(tx: Connection, table: str, name: str, value: int) -> int:
-    """The number of rows that it changed."""
-    before = tx.total_changes
-    tx.execute(f"INSERT INTO {table} ({table}, rank) VALUES (?, ?)", (name, value))
-    return tx.total_changes - before
+def merge(db: Database, table: str, pages: int) -> int:
+    """Join segments of a search index. Returns how many rows changed: under 2 if none was due."""
+    with db.write() as tx:
+        before = tx.total_changes
+        tx.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
+        return tx.total_changes - before
 
 
 def _scrub_file(db: Database, own: sqlite3.Connection) -> None:

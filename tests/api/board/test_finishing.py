@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hatstand.server import REQUEST_THREADS
+from hatstand.api.wsgi import REQUEST_THREADS
 from tests.support.board import Task, make_task, make_workflow, step
 from tests.support.waiting import until
 
