@@ -29,6 +29,8 @@ def test_a_glob_narrows_the_files_and_brings_back_none_that_git_ignores(work):
     assert (
         listed(work, path="src", glob="src/*.py") == listed(work, glob=r"\[id\].py") == sources[:1]
     )
+    assert listed(work, glob="{**/deep/*,a.py}") == ["a.py", "src/deep/b.py"]
+    assert listed(work, glob="{*/deep/*,/a.py}") == ["a.py", "src/deep/b.py"]
     assert listed(work, path="node_modules", glob="m/*") == ["node_modules/m/d.py"]
     assert found(work, "x", path="src", glob="!deep") == ["src/[id].py:1: x"]
     assert "not a valid glob" in found(work, "x", glob="![")[0]

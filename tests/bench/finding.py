@@ -5,11 +5,14 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+
 from tests.bench import measure
 from tests.support.agent import call
 from tests.support.server import ROOT, add_profile
+from tests.support.waiting import until
 
-ROUNDS = 5
+ROUNDS = 4
 CASES = [
     ("search", {"pattern": "needle_7"}, ["needle_7"]),
     ("search", {"pattern": r"def \w+_needle\("}, [r"def \w+_needle\("]),
@@ -45,8 +48,10 @@ def run(server):
         api = add_profile(server, server.provider, config={"workspace": str(folder)})
         # What a turn takes beside its tool: the same turn with a call that does next to nothing.
         floor = min(turn(api, call("list_files")) for _ in range(10))
+        process = psutil.Process(server.process.pid)  # Undo may still be copying the new folder.
+        until(lambda process=process: process.cpu_percent(1) < 5 and not process.children(), 120)
         for tool, arguments, options in CASES:
-            command = ["rg", "--no-config", "--no-ignore-parent", *options, "."]
+            command = ["rg", "--no-config", "--no-ignore-parent", "--no-require-git", *options, "."]
             ours, bare = [], []
             for _ in range(ROUNDS):
                 ours.append(turn(api, call(tool, **arguments)) - floor)

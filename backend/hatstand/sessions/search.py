@@ -4,9 +4,10 @@ Nothing is ranked or sorted, so a page costs the same however many messages matc
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 from sqlite3 import Row
 
@@ -52,10 +53,23 @@ class _Hit:
 
 @dataclass(frozen=True)
 class _Terms:
-    """A query in the language of FTS5."""
+    """A query in the language of FTS5. Spelling it reads the index, so that waits for its use."""
 
-    each: list[str]
-    of_owners: str
+    db: Connection
+    table: str
+    query: words.Query
+    owners: Owners
+
+    @cached_property
+    def each(self) -> list[str]:
+        spelled = partial(_phrase, self.db, self.table)
+        return [f"({' OR '.join(map(spelled, term))})" for term in self.query.terms]
+
+    @cached_property
+    def of_owners(self) -> str:
+        ids = [id_of(self.db, name) if name else "" for name in self.owners or []]
+        marks = " OR ".join(f'"{index.OWNER}{each}"' for each in ids)
+        return marks and f" AND ({marks})"
 
     @property
     def together(self) -> str:
@@ -78,10 +92,10 @@ def find(
     query = words.Query.parse(text)
     if not query.terms or (owners is not None and not owners):
         return Results([], None)
-    in_messages = _terms(db, MESSAGES, query, owners)
+    in_messages = _Terms(db, MESSAGES, query, owners)
     hits: list[_Hit] = []
     if table == TITLES:
-        in_titles = _terms(db, TITLES, query, owners).together
+        in_titles = _Terms(db, TITLES, query, owners).together
         hits += islice(_title_hits(db, in_titles, before), limit + 1)
         before = END_OF_KEYS
     others = _message_hits(db, in_messages, before)
@@ -101,19 +115,8 @@ def matches(db: Connection, session_id: str, text: str) -> list[int]:
     key = index.key_of(db, session_id)
     if not (key and query.terms):
         return []
-    rows = _message_rows(db, _terms(db, MESSAGES, query, None), *index.rows_of(key))
+    rows = _message_rows(db, _Terms(db, MESSAGES, query, None), *index.rows_of(key))
     return sorted({index.entry_of(db, row)[1] for row in rows})
-
-
-def _terms(db: Connection, table: str, query: words.Query, owners: Owners) -> _Terms:
-    def any_of(choices: Iterable[str]) -> str:
-        return f"({' OR '.join(choices)})"
-
-    marks = [f'"{index.OWNER}{id_of(db, name) if name else ""}"' for name in owners or []]
-    return _Terms(
-        [any_of(_phrase(db, table, run) for run in term) for term in query.terms],
-        f" AND {any_of(marks)}" if marks else "",
-    )
 
 
 def _phrase(db: Connection, table: str, run: tuple[str, ...]) -> str:

@@ -96,7 +96,9 @@ class Search:
             rules, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
             rules.write(scope.rules.encode())
             rules.seek(0)
-            command = [rg, *OPTIONS, *scope.options(), *arguments]
+            # It takes UTF-8, whatever the server's locale.
+            words = (each.encode(errors="surrogateescape") for each in scope.options() + arguments)
+            command = [rg, *OPTIONS, *map(os.fsdecode, words)]
             process = stack.enter_context(
                 start_reader(self.boundary, command, scope.start, rules, errors)
             )
@@ -153,7 +155,7 @@ class _Scope:
         # A file type is quicker than ignore rules, but can only describe a plain name.
         self.rules = ""
         if self._wanted and not all(map(PLAIN_NAME.fullmatch, self._wanted.choices)):
-            self.rules = "\n".join(["*", "!*/", *(f"!{each}" for each in self._wanted.choices)])
+            self.rules = "\n".join(_only(self._wanted.choices))
 
     def options(self) -> list[str]:
         closed = (str(each.relative_to(self.start)) for each in self.boundary.hidden_in(self.start))
@@ -175,6 +177,14 @@ class _Scope:
         is_wanted = found and (not self._wanted or self._wanted.matches(found))
         name = self._prefix + found
         return name if is_wanted and self.boundary.allows(name) else None
+
+
+def _only(wanted: list[str]) -> Iterator[str]:
+    """Ignore rules that leave these files, and the folders that could hold them."""
+    yield from ("*", "!*/", "/*/")
+    for glob in wanted:
+        yield f"!/{glob.removeprefix('/').partition('/')[0] if '/' in glob else '*'}/"
+        yield f"!{glob}"
 
 
 def program() -> str | None:
