@@ -266,10 +266,8 @@ class Recording(RunHooks):
             # Seen now, a change of the person's is not hidden by the agent's next to that file.
             if is_silent or watch.authorship.is_between_calls:
                 with watch.mirror.lock:
-                    if (
-                        watch.has_folder
-                        and 0 < len(watch.mirror.watcher.touched() or ()) <= BY_HAND
-                    ):
+                    touched = watch.mirror.watcher.touched() or ()
+                    if watch.has_folder and 0 < len(touched) <= BY_HAND:
                         self._look_for(watch)
 
         while True:
@@ -305,9 +303,8 @@ class Recording(RunHooks):
         self._read_again(watch)
         with mirror.lock:
             problem = self._look_for(watch)
-            watch.had_folder = (
-                True  # Before the check, so that this or `after_turn` sees the other.
-            )
+            # Before the check, so that this or `after_turn` sees the other.
+            watch.had_folder = True
             if watch.has_ended:
                 return
             with self._noting_failure({checkpoint.id}):
