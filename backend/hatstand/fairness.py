@@ -1,20 +1,40 @@
-"""An event loop on which profiles take turns, however much work one of them has waiting."""
+"""Keeps one profile's work from slowing another's, in a process that runs one thread at a time."""
 
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
 from contextvars import Context, ContextVar, copy_context
+from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 SLICE_SECONDS = 0.0005
 THREADS_EACH = 8
+CROWD = 6  # A profile with so many callbacks waiting is busy, for the next `BUSY_SECONDS`.
+BUSY_SECONDS = 0.2
+ACTIVE_SECONDS = 0.005  # So long after a sign of life, a profile's next step is expected.
+REST = 4  # A busy profile rests so many times as long as it has run, while another is active.
+LONGEST_REST = 0.02
+REQUEST_THREADS_EACH = 24
+ALIKE, SLOT_SECONDS = 2, 0.2
 
 # A task sets this, and whatever it starts inherits it.
 working_for: ContextVar[str | None] = ContextVar("working_for", default=None)
 
-Ready = tuple[asyncio.Handle, Callable[..., object], tuple[Any, ...], Context]
+
+@dataclass
+class _Share:
+    ready: deque[tuple[asyncio.Handle, Callable[..., object], tuple[Any, ...], Context]] = field(
+        default_factory=deque
+    )
+    threads: Executor = field(
+        default_factory=lambda: ThreadPoolExecutor(THREADS_EACH, "agent-work")
+    )
+    busy_until: float = 0
+    has_turn: bool = False  # Its next slice is scheduled.
 
 
 class FairLoop(asyncio.SelectorEventLoop):
@@ -24,44 +44,71 @@ class FairLoop(asyncio.SelectorEventLoop):
 
     def __init__(self) -> None:
         super().__init__()
-        self._queues: dict[str, deque[Ready]] = {}  # The profile that is next comes first.
-        self._threads: defaultdict[str, Executor] = defaultdict(
-            lambda: ThreadPoolExecutor(THREADS_EACH, "agent-work")
-        )
+        self._shares: defaultdict[str, _Share] = defaultdict(_Share)
+        self._wanted_until = 0.0  # By some profile that is not busy.
 
     def call_soon(  # type: ignore[override]
         self, callback: Callable[..., object], *arguments: Any, context: Context | None = None
     ) -> asyncio.Handle:
         context = copy_context() if context is None else context
-        profile = context.get(working_for)
-        if profile is None:
+        if (profile := context.get(working_for)) is None:
             return super().call_soon(callback, *arguments, context=context)
-        if not self._queues:
-            super().call_soon(self._serve_next, context=Context())
-        if profile not in self._queues:
-            self._queues[profile] = deque()
-        handle = asyncio.Handle(callback, arguments, self, context)
-        self._queues[profile].append((handle, callback, arguments, context))
+        share, handle = self._shares[profile], asyncio.Handle(callback, arguments, self, context)
+        share.ready.append((handle, callback, arguments, context))
+        if len(share.ready) >= CROWD:
+            share.busy_until = time.monotonic() + BUSY_SECONDS
+        if not share.has_turn:
+            share.has_turn = True
+            super().call_soon(self._serve, share, context=Context())
         return handle
 
     def run_in_executor(  # type: ignore[override]
         self, executor: Executor | None, work: Callable[..., Any], *arguments: Any
     ) -> asyncio.Future[Any]:
         if executor is None and (profile := working_for.get()):
-            executor = self._threads[profile]
+            executor = self._shares[profile].threads
         return super().run_in_executor(executor, work, *arguments)
 
-    def _serve_next(self) -> None:
-        profile, queue = next(iter(self._queues.items()))
-        end = time.perf_counter() + SLICE_SECONDS
+    def expect(self, profile: str) -> None:
+        """The profile has work in another thread, which busy ones should leave room for."""
+        share, now = self._shares.get(profile), time.monotonic()
+        if share is None or share.busy_until < now:
+            self._wanted_until = now + ACTIVE_SECONDS
+
+    def _serve(self, share: _Share) -> None:
+        began = time.monotonic()
         try:
-            while queue and time.perf_counter() < end:
-                handle, callback, arguments, context = queue.popleft()
+            while share.ready and time.monotonic() < began + SLICE_SECONDS:
+                handle, callback, arguments, context = share.ready.popleft()
                 if not handle.cancelled():
                     context.run(callback, *arguments)
         finally:
-            del self._queues[profile]
-            if queue:
-                self._queues[profile] = queue
-            if self._queues:
-                super().call_soon(self._serve_next, context=Context())
+            now, share.has_turn = time.monotonic(), bool(share.ready)
+            if share.busy_until < now:
+                self._wanted_until = now + ACTIVE_SECONDS
+            if share.ready and now < min(share.busy_until, self._wanted_until):
+                rest = min(REST * (now - began), LONGEST_REST)
+                self.call_later(rest, self._serve, share, context=Context())
+            elif share.ready:
+                super().call_soon(self._serve, share, context=Context())
+
+
+class RequestSlots:
+    """Lets like requests start a few at a time. More would only share the same processor.
+
+    One that takes long is waiting for something else, and makes room for the next.
+    """
+
+    def __init__(self) -> None:
+        self._slots: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def take(self, profile: str, kind: object) -> AsyncIterator[None]:
+        threads = self._slots.setdefault(profile, asyncio.Semaphore(REQUEST_THREADS_EACH))
+        alike = self._slots.setdefault((profile, kind), asyncio.Semaphore(ALIKE))
+        await alike.acquire()
+        with ExitStack() as slot:  # Closing it twice releases it once.
+            slot.callback(alike.release)
+            slot.callback(asyncio.get_running_loop().call_later(SLOT_SECONDS, slot.close).cancel)
+            async with threads:
+                yield

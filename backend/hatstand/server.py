@@ -26,13 +26,14 @@ from hatstand.static import frontend
 # A request thread gives up the interpreter at each database row, and by default waits 5 ms to
 # get it back from a busy agents' loop.
 THREAD_SWITCH_SECONDS = 0.0002
+COLLECT_AFTER = (2000, 10, 50)  # A full collection stops every profile, so it should be rare.
 
 
 class Bridge:
     """ASGI around Flask. A handed-off body comes from the event loop and holds no thread."""
 
     def __init__(self, app: Flask, reach: Reach, services: Services) -> None:
-        self._wsgi = Runner(app)
+        self._wsgi = Runner(app, services.loop.loop)
         self._reach, self._services = reach, services
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -161,6 +162,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        gc.set_threshold(*COLLECT_AFTER)
         gc.freeze()  # What start-up built stays for good, so collections need not walk it.
         self._services.start()
         await super().startup(sockets)

@@ -1,5 +1,6 @@
 """Builds the layers and connects them. The only place that knows them all."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -45,6 +46,7 @@ from hatstand.sessions import store as session_store
 from hatstand.sessions.backlog import Indexer
 from hatstand.storage import scratch
 from hatstand.storage.database import Database
+from hatstand.storage.log_copier import keep_copying
 from hatstand.workspace.territory import Territory
 
 
@@ -52,7 +54,7 @@ class Services:
     """Building this starts no run, job or process; `start` does."""
 
     def __init__(self, home: Path, shell: Mapping[str, str]) -> None:
-        self.home = home
+        self.home, self._closed = home, threading.Event()
         self.db = db = Database(home)
         self.indexer = Indexer(db)
         self.bus = bus = EventBus()
@@ -107,6 +109,8 @@ class Services:
         self.forge.start()
         self.schedules.start()
         self.indexer.start()
+        copying = (self.db, self._closed)
+        threading.Thread(target=keep_copying, args=copying, name="log-copier", daemon=True).start()
         self.loop.spawn(self.sessions.sweep())
         self.loop.spawn(self.courier.run())
 
@@ -123,6 +127,7 @@ class Services:
         self.hermes_import.report_unfinished()
 
     def close(self) -> None:
+        self._closed.set()
         self.indexer.close()
         self.schedules.close()
         self.forge.close()

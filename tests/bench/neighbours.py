@@ -144,7 +144,7 @@ def pings(busy):
 
 def noisy_server(busy):
     "An MCP server that writes 300 MB to stderr"
-    configure(busy, mcp_servers={"desk": mcp_desk.settings("noisy")})
+    configure(busy, mcp_servers={"desk": mcp_desk.settings("noisy", tool_approval="auto")})
     return asking(busy, call("mcp_desk_picture"))
 
 
@@ -161,14 +161,12 @@ LOADS = [
 
 def run(server):
     """The other profile has its own model endpoint and client process, as another client would."""
-    other = add_profile(server, own_provider := Provider())
+    other = add_profile(server, own_provider := Provider(), "other")
     try:
         short_turns(other, lambda times: len(times) >= 3)
         idle = statistics.median(short_turns(other, lambda times: len(times) >= 40))
         measure.timed_row("Idle: a turn that lists a folder, then answers", idle)
         for load in LOADS:
-            if load.__name__ not in os.environ.get("LOADS", load.__name__):
-                continue
             busy = add_profile(server, server.provider, config={"tool_approval": "auto"})
             (times, memory), took = beside(other, load(busy))
             server.provider.forget()

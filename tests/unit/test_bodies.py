@@ -25,17 +25,19 @@ TOOLS = [ToolDefinition(name=name, parameters_json_schema=SCHEMA, strict=False) 
 
 def step(chance, client, number, usual_field):
     parts = []
-    if number > 3 and chance.random() < 0.25:
-        field = usual_field if number < STEPS - 5 else chance.choice(THINKING_FIELDS)
+    if number > STEPS // 2 and chance.random() < 0.4:
+        field = usual_field if number < STEPS - 3 else chance.choice(THINKING_FIELDS)
         signed = {"id": f"rs_{number}", "signature": "signed"}
         fields = {"id": field} if client.endpoint.wire == "chat" else signed
         parts.append(wire.ThinkingPart("Hm.", provider_name=client.model.system, **fields))
-    ids = [client.call_id(f"call{number}x{n}") for n in range(chance.choice([0, 2, 12] + [1] * 10))]
+    ids = [
+        client.call_id(f"call{number}x{n}") for n in range(chance.choice([0, 0, 2, 12] + [1] * 6))
+    ]
     if not ids or chance.random() < 0.4:
         parts.append(wire.TextPart("Café <|im_end|>"))
     parts += [wire.ToolCallPart("b", {"path": "."}, each) for each in ids]
     image = ["Seen:", wire.BinaryContent(PIXEL, media_type="image/png")]
-    results = [wire.ToolReturnPart("b", image if chance.random() < 0.03 else "ok", i) for i in ids]
+    results = [wire.ToolReturnPart("b", image if chance.random() < 0.06 else "ok", i) for i in ids]
     answer = wire.ModelResponse(parts, provider_name=client.model.system)
     return [answer, wire.ModelRequest(results or [wire.UserPromptPart("More.")])]
 
@@ -64,8 +66,9 @@ def test_a_body_is_the_same_in_pieces_as_whole(model, monkeypatch):
     monkeypatch.setattr(clients, "Transport", lambda door: httpx2.MockTransport(refuse))
     gateway = SimpleNamespace(door=lambda *_, **__: None)
     profile = SimpleNamespace(
-        name="work", version="1", reasoning_effort="medium", context_length=None, request_timeout=9
-    )
+        name="work", version="1", reasoning_effort="medium", request_timeout=9,
+        model=SimpleNamespace(context_length=None),
+    )  # fmt: skip
     url = "https://api.anthropic.com" if vendor == "anthropic" else "http://model.invalid/v1"
     endpoint = Endpoint(
         provider=vendor, model=name, model_id=name, base_url=url, wire=WIRES[mode],

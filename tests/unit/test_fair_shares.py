@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from hatstand.fairness import SLICE_SECONDS, working_for
+from hatstand.fairness import ALIKE, REQUEST_THREADS_EACH, SLICE_SECONDS, RequestSlots, working_for
 from hatstand.runtimes.loop import BLOCKING_CALLS, AgentLoop
 
 
@@ -67,3 +67,30 @@ def test_a_callback_that_fails_or_is_cancelled_holds_up_no_other(agents):
 
     agents.call(under("work", work()), timeout=30)
     assert (done, [type(error) for error in errors]) == (["kept"], [ValueError])
+
+
+def test_a_crowd_of_requests_holds_up_only_its_like():
+    started = []
+
+    async def crowd():
+        slots, end = RequestSlots(), asyncio.Event()
+
+        async def request(profile, kind):
+            async with slots.take(profile, kind):
+                started.append((profile, kind))
+                await end.wait()
+
+        kinds = [*["create"] * 50, "list", *range(50)]
+        waiting = [asyncio.create_task(request("busy", kind)) for kind in kinds]
+        waiting.append(asyncio.create_task(request("other", "create")))
+        await asyncio.sleep(0)
+        at_first = started.copy()
+        waiting.pop(10).cancel()
+        end.set()
+        await asyncio.gather(*waiting)
+        return at_first
+
+    at_first = asyncio.run(crowd())
+    assert at_first.count(("busy", "create")) == ALIKE and len(at_first) == REQUEST_THREADS_EACH + 1
+    assert {("busy", "list"), ("other", "create")} <= {*at_first}
+    assert len(started) == 101

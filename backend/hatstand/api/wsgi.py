@@ -7,6 +7,7 @@ reply's head and its body. That takes longer than most routes do.
 import asyncio
 import contextvars
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
@@ -14,13 +15,16 @@ from typing import Any
 from a2wsgi.wsgi import Body, build_environ
 
 from hatstand.api.context import HAND_OFF
+from hatstand.fairness import REQUEST_THREADS_EACH, FairLoop, RequestSlots
 
-REQUEST_THREADS = 32
+REQUEST_THREADS = 4 * REQUEST_THREADS_EACH
+ID = re.compile(r"/[0-9a-f]{16}\b")
 SMALL_BODY, SMALL_REPLY = 2**16, 2**20
 
 
 class Runner:
-    def __init__(self, app: Any) -> None:
+    def __init__(self, app: Any, agents: FairLoop) -> None:
+        self._agents, self._slots = agents, RequestSlots()
         self._app, self._threads = app, ThreadPoolExecutor(REQUEST_THREADS, "request")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -53,7 +57,12 @@ class Runner:
                     send_now({"type": "http.response.body", "body": chunk, "more_body": True})
             return [{"type": "http.response.body"}]
 
-        for each in await loop.run_in_executor(self._threads, contextvars.Context().run, serve):
+        profile = environ.get("HTTP_X_HATSTAND_PROFILE", "")
+        route = ID.sub("", scope["path"])
+        async with self._slots.take(profile, (scope["method"], route)):
+            self._agents.expect(profile)
+            rest = await loop.run_in_executor(self._threads, contextvars.Context().run, serve)
+        for each in rest:
             await send(each)
 
 

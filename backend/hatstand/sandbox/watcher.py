@@ -1,6 +1,7 @@
 """Ends the sandboxes that are idle, or that show what their profile may no longer see."""
 
 import asyncio
+import contextvars
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -55,7 +56,8 @@ class Watcher:
     def start(self) -> None:
         """It stops by itself once there is nothing to watch."""
         if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._watch())
+            # It serves every profile, not the one that happens to start it.
+            self._task = asyncio.create_task(self._watch(), context=contextvars.Context())
 
     def close(self) -> None:
         if self._task:

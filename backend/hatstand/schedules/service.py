@@ -136,7 +136,9 @@ class Schedules(RunHooks, ProfileHooks):
             try:
                 self._follow_profiles()
                 for job_id in store.due(self._db.read(), time.time()):
+                    began = time.monotonic()
                     self._fire_due(job_id)
+                    time.sleep(min(2 * (time.monotonic() - began), 0.05))  # Room for other writers.
                 if soonest := store.soonest(self._db.read()):
                     pause = min(pause, max(soonest - time.time(), 0.01))
             except (StorageFailed, NotFound) as error:

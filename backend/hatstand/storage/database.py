@@ -171,9 +171,11 @@ class Database:
         connection.row_factory = sqlite3.Row
         # secure_delete overwrites what is deleted, so a removed client leaves no trace.
         # The cache is small because every thread has one, and the system caches the file too.
+        # In the server, `log_copier` comes long before a commit would copy the log.
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -512"
+            "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -512;"
+            "PRAGMA wal_autocheckpoint = 8000"
         )
         return connection
 

@@ -1,7 +1,11 @@
 """What a file's bytes are: text in some encoding, an image, or a document."""
 
+import functools
 import mimetypes
+import threading
+from collections.abc import Callable
 from pathlib import PurePath
+from typing import Any
 
 TEXT = "text/plain"
 PDF = "application/pdf"
@@ -32,13 +36,22 @@ IMAGES = tuple(
     for kind in ("png", "jpeg", "gif", "webp", "bmp", "tiff", "heic", "heif", "avif")
 )
 
+_loading = threading.Lock()
 
-def _detect(content: bytes) -> tuple[str, str]:
+
+@functools.cache
+def _detector() -> Callable[..., Any]:
     import chardet
 
-    found = chardet.detect(
-        content, max_bytes=len(content) + 1, prefer_superset=False, include_encodings=ENCODINGS
-    )
+    detect = functools.partial(chardet.detect, prefer_superset=False, include_encodings=ENCODINGS)
+    detect(b" ")
+    return detect
+
+
+def _detect(content: bytes) -> tuple[str, str]:
+    with _loading:  # Or each thread that came first would load 30 MB of tables for itself.
+        detect = _detector()
+    found = detect(content, max_bytes=len(content) + 1)
     encoding = found["encoding"]
     return found["mime_type"] or UNKNOWN, "utf-8" if encoding in (None, "ascii") else str(encoding)
 

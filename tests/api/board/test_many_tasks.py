@@ -6,7 +6,7 @@ from tests.support.agent import ask_anew
 from tests.support.board import Task, make_workflow, step
 from tests.support.waiting import until
 
-TASKS = 80  # More than the server has threads for requests.
+TASKS = 80  # More than a profile has threads for requests.
 
 
 def test_tasks_that_wait_for_their_repository_hold_no_thread(

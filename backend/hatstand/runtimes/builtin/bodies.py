@@ -39,7 +39,7 @@ class Dialect:
 
 @dataclass(frozen=True, kw_only=True)
 class Encoded:
-    """What a turn's requests have encoded so far, for one client."""
+    """What a session's requests have encoded so far, for one client."""
 
     instructions: Sequence[wire.InstructionPart] = ()
     messages: Messages = field(default_factory=list)  # Those in `items`.
@@ -64,8 +64,10 @@ class Body:
         self._amendments, self._open = dialect.amendments, dialect.marked_steps
         done = len(earlier.messages)
         self._traits = earlier.traits | set(_traits(history, done))
-        before = earlier.instructions, earlier.messages, earlier.traits
-        if (instructions, history[:done], self._traits) != before:
+        is_same = (instructions, history[:done]) == (earlier.instructions, earlier.messages)
+        has_thinking = any(isinstance(trait, str) for trait in self._traits)
+        goes_on = all(isinstance(each, wire.ModelResponse) for each in history[done : done + 1])
+        if not (is_same and goes_on) or (has_thinking and self._traits != earlier.traits):
             earlier, done = Encoded(tools=earlier.tools), 0
             self._traits = frozenset(_traits(history, 0))
         self._instructions, self._history = instructions, history
@@ -137,7 +139,7 @@ class CompletingClient(httpx2.AsyncClient):
 
 
 def _traits(history: Messages, start: int) -> Iterator[int | str]:
-    """What can change how earlier steps are encoded: where the user speaks; kinds of thinking."""
+    """What can change how earlier thinking is encoded: its kinds, and where the user speaks."""
     for position, message in enumerate(history[start:], start):
         yield from _thinking_in(message)
         for part in message.parts:

@@ -57,7 +57,10 @@ class Context:
         for message in host.history():
             if message.id == known.messages[-1].id:
                 context = known.read(newer, room)
-                return None if context.left_out else context
+                is_same = message.revision == known.messages[-1].revision
+                return context if is_same and not context.left_out else None
+            if message.id < known.messages[-1].id and message.role == "assistant":
+                break  # Another branch is shown.
             newer.append(message)
         return None
 

@@ -3,8 +3,8 @@
 A message reads the same in every later request, so that providers can cache it.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -28,10 +28,12 @@ NO_TIME = datetime.fromtimestamp(0, UTC)  # Never sent. A message that is made a
 class Reader:
     """All that decides how a message is translated."""
 
+    profile: str
     client: Client
     prefix: str  # A signature holds only after the prefix under which it was made.
     window: int
     hidden: frozenset[str]  # The ids of images and PDFs that are left out.
+    paths: Mapping[str, Path] = field(compare=False)  # Of the files, by id.
 
     def replay_of(
         self, part: wire.ThinkingPart | wire.ToolCallPart | wire.TextPart
@@ -52,10 +54,9 @@ class Reader:
 
 
 class Translator:
-    """Translates each message of a turn once, for as long as the reader stays the same."""
+    """Translates each message once, for as long as the reader stays the same."""
 
-    def __init__(self, profile: str, locate: Callable[[FilePart], Path]) -> None:
-        self._profile, self._locate = profile, locate
+    def __init__(self) -> None:
         self._reader: Reader | None = None
         self._done: list[Message] = []
         self._history: list[wire.ModelMessage] = []  # Made of those.
@@ -102,10 +103,12 @@ class Translator:
         return _joined(content)
 
     async def _results(self, message: Message, reader: Reader) -> list[wire.ModelRequestPart]:
+        if not (calls := calls_in(message.parts)):
+            return []
         results = {part["call_id"]: part for part in message.parts if part["type"] == "tool_result"}
         share = sizes.result_share(message, reader.window)
         returns: list[wire.ModelRequestPart] = []
-        for call in calls_in(message.parts):
+        for call in calls:
             result = results.get(call["id"])
             text = sizes.cut(result["text"], share) if result else missing_result(call)
             content: list[wire.UserContent] = [text or "(no output)"]
@@ -120,7 +123,7 @@ class Translator:
     async def _file(self, file: FilePart, reader: Reader) -> list[wire.UserContent]:
         is_shown = sizes.is_media(file) and file["id"] not in reader.hidden
         return await media.content(
-            self._profile, file, self._locate(file), reader.window, is_shown=is_shown
+            reader.profile, file, reader.paths[file["id"]], reader.window, is_shown=is_shown
         )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import orjson
@@ -29,7 +30,6 @@ from hatstand.runtimes.builtin.history import Reader, Translator
 from hatstand.runtimes.builtin.prompt import Prompt
 from hatstand.runtimes.builtin.requests import Listener, Presenter, Reply, Request
 from hatstand.runtimes.builtin.side_requests import side_request
-from hatstand.runtimes.protocol import Host, Turn
 from hatstand.runtimes.tools.tool import Tool
 from hatstand.runtimes.tools.toolbox import Toolbox
 from hatstand.sessions.parts import files_in
@@ -52,19 +52,28 @@ def definitions(tools: Sequence[Tool]) -> list[ToolDefinition]:
     ]
 
 
+@dataclass
+class Prepared:
+    """The work done on a conversation's messages so far. Each step and turn builds on it."""
+
+    version: str  # Of the profile's settings.
+    context: Context | None = None
+    translator: Translator = field(default_factory=Translator)
+    client: Client | None = None
+    encoded: Encoded = field(default_factory=Encoded)  # For that client.
+
+
 class Replies:
     def __init__(
-        self, clients: Clients, turn: Turn, host: Host, prompt: Prompt, toolbox: Toolbox
+        self, clients: Clients, prepared: Prepared, prompt: Prompt, toolbox: Toolbox
     ) -> None:
+        turn, host, self._prepared = toolbox.context.turn, toolbox.context.host, prepared
         self._clients, self._turn, self._host = clients, turn, host
         self._prompt, self._toolbox = prompt, toolbox
         self.endpoint = resolve_endpoint(turn.profile, turn.model, turn.provider)
         self.window = ASSUMED_WINDOW
         self._fallbacks = [each for each in fallbacks(turn.profile) if each != self.endpoint]
         self._learned = dict(turn.state.get("learned", {}))
-        self._translator = Translator(turn.profile.name, host.attachment)
-        self._answered: Request | None = None
-        self._last_context: Context | None = None
         self._signed: tuple[object, str] = None, ""  # What signatures cover, and its digest.
         self._may_clear = any(tool.name == clearing.TOOL for tool in toolbox.tools)
         self._tools = definitions(toolbox.tools)
@@ -131,7 +140,8 @@ class Replies:
         return reply
 
     def _keep(self, answered: Request) -> None:
-        self._answered, known = answered, answered.client.encoded_tools
+        self._prepared.client, self._prepared.encoded = answered.client, answered.encoded
+        known = answered.client.encoded_tools
         if len(known) > TOOL_LISTS_KEPT:
             known.clear()
         if answered.encoded.tools:
@@ -155,10 +165,15 @@ class Replies:
             if (signed := (opening, sorted(hidden), window)) != self._signed[0]:
                 self._signed = signed, _digest(*signed)
             prefix += self._signed[1] + str(clearing.through(context.noted) or "")
-        reader = Reader(client=client, prefix=prefix, window=window, hidden=frozenset(hidden))
-        encoded = Encoded(tools=client.encoded_tools.get(self._described))
-        if self._answered and self._answered.client is client:
-            encoded = self._answered.encoded
+        reader = Reader(
+            profile=self._turn.profile.name,
+            client=client,
+            prefix=prefix,
+            window=window,
+            hidden=frozenset(hidden),
+            paths={file["id"]: self._host.attachment(file) for file in files},
+        )
+        encoded = self._prepared.encoded if self._prepared.client is client else Encoded()
         request = Request(
             profile=self._host.profile(),
             client=client,
@@ -166,21 +181,22 @@ class Replies:
                 InstructionPart("\n\n".join(filter(None, (self._prompt.rules, told.opening)))),
                 InstructionPart(told.opening_clock, dynamic=True),
             ],
-            messages=await self._translator.of(messages, told.appended, reader),
+            messages=await self._prepared.translator.of(messages, told.appended, reader),
             reader=reader,
             tools=self._tools,
             estimated_tokens=sum(context.tokens) + self._overhead,
             on_usage=self._host.used,
             has_media=bool(shown),
             earlier_call_ids=context.call_ids,
-            encoded=encoded,
+            encoded=replace(encoded, tools=client.encoded_tools.get(self._described)),
         )
         return request, Sent(client, window, request.estimated_tokens, messages, shown)
 
     async def _context(self, learned: Learned, window: int) -> Context:
         room = max(int(window * USABLE_SHARE) - self._overhead, window // 4)
         summarise = partial(self._summary, learned)
-        context = self._last_context and self._last_context.grown(self._host, room, window)
+        earlier, self._prepared.context = self._prepared.context, None
+        context = earlier and earlier.grown(self._host, room, window)
         if context is None:
             context = await summaries.fitted(self._host, self._turn.prompt, room, window, summarise)
         due = notes.due(context, self._prompt.facts, self._turn.profile.timezone)
@@ -191,7 +207,7 @@ class Replies:
             self._host.note(due)
             grown = None if clearing.TOPIC in due else context.grown(self._host, room, window)
             context = grown or summaries.whole(self._host, window)
-        self._last_context = context
+        self._prepared.context = context
         return context
 
     async def _summary(self, learned: Learned, instructions: str, text: str, longest: int) -> str:

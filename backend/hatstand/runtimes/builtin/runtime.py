@@ -64,11 +64,13 @@ class BuiltinRuntime:
         return await (await self._loaded()).suggest_title(turn, answer)
 
     async def release(self, session_id: str) -> None:
-        """Nothing outlives a turn for the sake of one session."""
+        if self._engine:
+            self._engine.forget(session_id)
 
     async def release_profile(self, name: str) -> None:
         await self._tools.mcp.close(name)
         if self._engine:
+            self._engine.forget()
             await self._engine.clients.close(name)
 
     async def close(self) -> None:

@@ -67,8 +67,11 @@ def is_media(file: FilePart) -> bool:
 
 
 def message_tokens(message: Message, window: int) -> int:
-    share = result_share(message, window)
-    return MESSAGE_TOKENS + sum(_part_tokens(part, window, share) for part in message.parts)
+    share = result_share(message, window) if len(message.parts) > 1 else longest_result(window)
+    tokens = MESSAGE_TOKENS
+    for part in message.parts:
+        tokens += _part_tokens(part, window, share)
+    return tokens
 
 
 def _part_tokens(part: Part, window: int, share: int) -> int:
