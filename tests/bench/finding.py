@@ -4,6 +4,7 @@ import random
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 import psutil
 
@@ -78,5 +79,7 @@ def beside_slow_searches(busy, other):
     for name, alone, slowed in zip(
         ("", " with a glob"), idle, zip(*times, strict=True), strict=True
     ):
-        result = f"slowest {max(slowed):.0f} ms; idle {alone:.0f} ms"
+        result = (
+            f"median {median(slowed):.0f} ms, slowest {max(slowed):.0f} ms; idle {alone:.0f} ms"
+        )
         measure.row(f"Another profile's turn with `list_files`{name}, during 12 searches", result)
