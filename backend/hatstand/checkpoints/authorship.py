@@ -34,16 +34,13 @@ class Authorship:
     root: Path
     named: set[str] = field(default_factory=set)  # By file tools.
     has_typed: bool = False  # The person, in a terminal, while the turn had the folder.
-    _found: list[tuple[str, float, float | None]] = field(default_factory=list)
+    _found: set[str] = field(default_factory=set)
+    _times: set[tuple[str, float, float | None]] = field(default_factory=set)
     _calls: set[str] = field(default_factory=set)  # Those that an external agent has running.
     _between_calls: list[Span] = field(default_factory=list)
     _silent: list[Span] = field(default_factory=list)  # The agent's processes wrote nothing.
     _last_count: tuple[int, float] = (0, 0.0)
     _began: float = field(default_factory=time.time)
-
-    @property
-    def is_between_calls(self) -> bool:
-        return bool(self._between_calls) and not self._calls
 
     def note_call(self, call_id: str, *, has_ended: bool) -> None:
         """An agent that reports no call at all gives no evidence."""
@@ -55,32 +52,33 @@ class Authorship:
         elif not was_idle and not self._calls:
             self._between_calls.append(Span(now + REPORT_SECONDS))
 
-    def count_writes(self, sandboxes: Iterable[int]) -> bool:
-        """Given each one's first process. True if they wrote nothing since the last count."""
+    def count_writes(self, sandboxes: Iterable[int]) -> None:
+        """Given each one's first process. If the count has not moved, they were silent."""
         began, (last, since) = time.time(), self._last_count
         count = sum(map(_writes_in, sandboxes))
         if not count or count != last:
             self._last_count = count, time.time()
-            return False
+            return
         if not self._silent or self._silent[-1].since != since:
             self._silent.append(Span(since))
         self._silent[-1].until = began - CLOCK_SECONDS
-        return True
 
     def stop_counting(self) -> None:
         self._last_count = 0, 0.0
 
-    def note_found(self, paths: Iterable[str]) -> None:
+    def note_times(self, paths: Iterable[str]) -> None:
+        self._times.update((path, *_times(self.root, path)) for path in paths)
+
+    def note_found(self, paths: set[str]) -> None:
         """A look at the folder has just found these changed."""
-        for path in paths:
-            self._found.append((path, *_times(self.root, path)))
+        self._found |= paths
+        self.note_times(paths)
 
     def save(self, folder: Path) -> None:
         """Beside what an earlier part of the run, before a restart, may have saved."""
-        found = {path for path, *_ in self._found}
-        shared = (
-            found if self.has_typed else {each[0] for each in self._found if self._is_odd(*each)}
-        )
+        found = self._found
+        odd = {each[0] for each in self._times if each[0] in found and self._is_odd(*each)}
+        shared = found if self.has_typed else odd
         for name, paths in ((SURE, self.named - found), (SHARED, shared)):
             if paths:
                 listed = joined(paths | (_listed(folder / name) or set()))

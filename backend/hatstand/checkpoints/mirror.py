@@ -119,7 +119,7 @@ class Mirror:
         self._must_walk, self._trusted_until = True, 0.0
 
     def _look(self, boundary: Boundary, is_fresh: bool) -> list[Edit]:
-        touched = self.watcher.touched(anew=True)
+        touched = self.watcher.touched()
         first = self._open(boundary, is_fresh)
         self._drop_unused_blobs()
         was_ignored = self.ignored

@@ -41,7 +41,6 @@ from hatstand.workspace.territory import Territory
 PAUSE_SECONDS = 0.05
 HEAD_START_SECONDS = 0.2  # A new session's first message, which often comes at once, goes first.
 COUNT_SECONDS = 0.1  # How often a long command is asked whether it has written anything.
-BY_HAND = 10  # No person saves more files at once.
 NAMED_FILES = 30
 CUT_SHORT = "Hatstand stopped during this turn, so its last changes may be missing."
 
@@ -262,13 +261,12 @@ class Recording(RunHooks):
     async def _count_writes(self, watch: Watch) -> None:
         def count() -> None:
             sandboxes = self._launcher.sandboxes(watch.turn.session_id)
-            is_silent = watch.authorship.count_writes(each.pid or 0 for each in sandboxes)
-            # Seen now, a change of the person's is not hidden by the agent's next to that file.
-            if is_silent or watch.authorship.is_between_calls:
-                with watch.mirror.lock:
-                    touched = watch.mirror.watcher.touched() or ()
-                    if watch.has_folder and 0 < len(touched) <= BY_HAND:
-                        self._look_for(watch)
+            watch.authorship.count_writes(each.pid or 0 for each in sandboxes)
+            with watch.mirror.lock:
+                # Noted now, a save of the person's is not hidden by the agent's next to that file.
+                touched = watch.mirror.watcher.news()
+                for authorship in watch.mirror.writers.values():
+                    authorship.note_times(touched)
 
         while True:
             await asyncio.sleep(COUNT_SECONDS)
@@ -355,7 +353,7 @@ class Recording(RunHooks):
             edits = look()
             for checkpoint_id, authorship in mirror.writers.items() if edits else ():
                 mirror.export(edits, mirror.place / checkpoint_id)
-                authorship.note_found(edit.path for edit in edits)
+                authorship.note_found({edit.path for edit in edits})
                 self._add(checkpoint_id, edits)
         if problems:
             mirror.writers.clear()  # What the next look finds may be from before or after this.

@@ -37,14 +37,20 @@ class Watcher:
         self._touched: set[str] | None = set()
         self.folders: set[str] = set()
 
-    def touched(self, *, anew: bool = False) -> set[str] | None:
-        """The files touched since the last call with `anew`, or None if it could be any."""
-        found = self._touched if self._kernel and self._identity == _identity(self._root) else None
-        for number, event, _, name in self._kernel.read(timeout=0) if self._kernel else ():
-            if found is not None and not self._note(number, event, name, found):
-                found = None
-        self._touched = set() if anew else found
-        return found
+    def touched(self) -> set[str] | None:
+        """The files touched since the last call, or None if it could be any."""
+        self.news()
+        found, self._touched = self._touched, set()
+        return found if self._kernel and self._identity == _identity(self._root) else None
+
+    def news(self) -> set[str]:
+        """What the kernel has named since it was last asked. `touched` will have these too."""
+        events = self._kernel.read(timeout=0) if self._kernel else []
+        for number, event, _, name in events:
+            if self._touched is not None and not self._note(number, event, name, self._touched):
+                self._touched = None
+        latest = (each for each in events[-MOST_NAMED:] if each.wd in self._names)
+        return {os.path.join(self._names[each.wd], each.name) for each in latest}
 
     def _note(self, number: int, event: int, name: str, found: set[str]) -> bool:
         """False if that does not tell which files."""
