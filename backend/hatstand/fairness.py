@@ -13,8 +13,8 @@ from weakref import WeakValueDictionary
 
 SLICE_SECONDS = 0.0005
 THREADS_EACH = 8
-CROWD = 6  # A profile with so many callbacks waiting is busy, for the next `BUSY_SECONDS`.
-BUSY_SECONDS = 0.2
+# With so many callbacks waiting, or after running so long on end, a profile is busy for a while.
+CROWD, STREAK_SECONDS, BUSY_SECONDS = 6, 0.01, 0.2
 ACTIVE_SECONDS = 0.005  # So long after a sign of life, a profile's next step is expected.
 REST = 4  # A busy profile rests so many times as long as it has run, while another is active.
 LONGEST_REST = 0.02
@@ -33,6 +33,7 @@ class _Share:
     threads: Executor = field(
         default_factory=lambda: ThreadPoolExecutor(THREADS_EACH, "agent-work")
     )
+    streak: float = 0  # Seconds that it has run since it last had nothing to do.
     busy_until: float = 0
     has_turn: bool = False  # Its next slice is scheduled.
 
@@ -84,6 +85,9 @@ class FairLoop(asyncio.SelectorEventLoop):
                     context.run(callback, *arguments)
         finally:
             now, share.has_turn = time.monotonic(), bool(share.ready)
+            share.streak = share.streak + now - began if share.ready else 0
+            if share.streak > STREAK_SECONDS:
+                share.busy_until = now + BUSY_SECONDS
             if share.busy_until < now:
                 self._wanted_until = now + ACTIVE_SECONDS
             if share.ready and now < min(share.busy_until, self._wanted_until):

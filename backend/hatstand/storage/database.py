@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 FILE_NAME = "hatstand.db"
 BUSY_SECONDS = 30
 BATCH_SECONDS = 0.25
+LOG_BYTES = 8 * 2**20
 STORAGE_FAULTS = {
     sqlite3.SQLITE_FULL: "its disk is full. Free some space",
     sqlite3.SQLITE_READONLY: "it is read-only. Make it writable",
@@ -174,7 +175,7 @@ class Database:
         # In the server, `log_copier` comes long before a commit would copy the log.
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -512;"
+            f"PRAGMA journal_size_limit = {LOG_BYTES}; PRAGMA cache_size = -512;"
             "PRAGMA wal_autocheckpoint = 8000"
         )
         return connection

@@ -1,23 +1,25 @@
-"""Copies the write-ahead log into the database file, so that no commit has to wait for the disk."""
+"""Copies the write-ahead log into the database file, so that no commit has to do that."""
 
 import sqlite3
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from hatstand.errors import StorageFailed
-from hatstand.storage.database import Database
+from hatstand.storage.database import LOG_BYTES, Database
 
-LOOK_SECONDS = 0.25
-MANY_PAGES = 500
+LOOK_SECONDS = 0.5
 
 
 def keep_copying(db: Database, closed: threading.Event) -> None:
-    def copy() -> int:
-        return int(db.read().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[1])
+    def copy() -> bool:
+        """Whether that was all of it."""
+        _, pages, copied = db.read().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        return bool(pages == copied)
 
     while not closed.wait(LOOK_SECONDS):
-        with suppress(sqlite3.Error, StorageFailed):  # The next write says what is wrong.
-            if copy() > MANY_PAGES:
+        with suppress(OSError, sqlite3.Error, StorageFailed):  # The next write says what is wrong.
+            if Path(f"{db.path}-wal").stat().st_size > LOG_BYTES and copy():
                 copy()
-                with db.turn():  # The log starts afresh only once all of it has been copied.
+                with db.turn():  # The log starts afresh only if no write has come between.
                     copy()
