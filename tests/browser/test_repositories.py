@@ -44,3 +44,13 @@ def test_a_task_is_split_on_a_phone_and_a_wait_is_lifted(phone, work):
     phone.click_on("[data-testid=subtasks] li:last-child a")
     phone.click("Stop waiting")
     phone.see_no("Waits for #")
+
+
+def test_a_gate_says_that_the_check_failed(phone, work):
+    work.put("/repositories", path=str(Repository(work.workspace).path), check="false")
+    steps = step("Build", auto="go", then=NEXT), step("Review"), step("Done")
+    task = make_task(work, *steps, repository=str(work.workspace)).rests("Review")
+    phone.open(work, f"/board/task/{task.id}").see("Waits for you", ".task-gate")
+    assert "check failed" not in phone.text(".task-gate")
+    work.post(f"{task.path}/commands", name="check")
+    phone.see("Its check failed.", ".task-gate")

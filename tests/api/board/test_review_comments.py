@@ -75,3 +75,9 @@ def test_a_guest_who_reviews_may_comment_but_not_send(make_profile, repository):
     assert reviewer("PATCH", f"{task.comments}/{owners['id']}", text="Changed").status_code == 403
     assert reviewer("DELETE", f"{task.comments}/{owners['id']}").status_code == 403
     assert reviewer("DELETE", f"{task.comments}/{theirs['id']}").status_code == 204
+
+
+def test_a_file_that_git_no_longer_tracks_takes_comments(a, task):
+    task.worktree.git("rm", "--cached", "code.txt")
+    a.post(task.comments, path="code.txt", line=1, text="Why is it untracked?")
+    assert places(task) == [("code.txt", 1, False)]

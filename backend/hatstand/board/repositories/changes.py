@@ -93,7 +93,8 @@ class Changes:
     def _change(self, task: Task, span: Span | None, path: str) -> diffs.Change | None:
         def look(within: str) -> diffs.Change | None:
             files = self._files(task, span, within).files
-            return next((each for each in files if each.path == path), None)
+            # After `git rm --cached` a file is listed twice, and the last entry shows its text.
+            return next((each for each in reversed(files) if each.path == path), None)
 
         with suppress(GitFailed):  # As for a path that leads out of the repository.
             if (change := look(path)) and change.status in ("modified", "untracked"):
