@@ -1,83 +1,80 @@
-"""The agent's own time between two model requests."""
+"""The time between two model requests of a long job."""
 
 import http.client
 import json
 import statistics
 import subprocess
+import time
 from itertools import pairwise
 from urllib.parse import urlsplit
 
-import psutil
-
 from tests.bench import measure
-from tests.support.agent import WIRES, call, endpoint_config, write_tree
-from tests.support.server import add_profile, unique
+from tests.support import job_provider
+from tests.support.agent import WIRES, endpoint_config, write_tree
+from tests.support.server import Provider, add_profile, unique
 
-STEPS = 150
-FILES = {f"f{n}.txt": f"file {n} has an ordinary line of text\n" * 40 for n in range(STEPS)}
-JOBS = {"command": call("shell", command="cat f$n.txt"), "read": call("read_file", path="f$n.txt")}
+STEPS, ROUNDS = 150, 5
 
 
 def run(server):
-    """A step's time runs from when the model has its reply ready to its next request."""
-    for kind, job in JOBS.items():
-        prompt = f"{job}[repeat={STEPS}][say=Done]"
-        bare = None
+    """The bare loop and the agent take turns, so that both meet the machine in the same state."""
+    provider = Provider(module=job_provider.__name__)
+    try:
         for wire in WIRES:
             name = unique("loop")
-            model = endpoint_config(server.provider, name, api_mode=wire)
-            config = {"model": model, "tool_approval": "auto"}
-            client = add_profile(server, server.provider, name, config)
-            write_tree(client.workspace, FILES)
-            if bare is None:
-                cpu = cpu_per_step(psutil.Process(), bare_loop, server.provider, client, prompt)
-                bare = median_step(server.provider, client)
-                measure.row(f"A {kind} step in a bare loop", f"{bare:.1f} ms; {cpu:.1f} ms of CPU")
-            client.ask(client.new_session(title="Warm-up"), f"{job}[repeat=1]")
-            server.provider.forget()
-            cpu = cpu_per_step(psutil.Process(server.process.pid), agent_loop, client, prompt)
-            step = median_step(server.provider, client)
-            result = f"{step:.1f} ms ({step / bare:.1f} times bare); {cpu:.1f} ms of CPU"
-            measure.row(f"A {kind} step over `{wire}`", result)
+            model = endpoint_config(provider, name, api_mode=wire)
+            client = add_profile(server, provider, name, {"model": model, "tool_approval": "auto"})
+            write_tree(client.workspace, job_provider.files(STEPS))
+            agent_loop(provider, client, "[job=shell,read_file] [steps=2]")
+            time.sleep(2)
+            for tool in ("shell", "read_file"):
+                prompt = f"[job={tool}] [steps={STEPS}]"
+                rounds = [
+                    [
+                        median_step(loop, provider, client, prompt)
+                        for loop in (bare_loop, agent_loop)
+                    ]
+                    for _ in range(ROUNDS)
+                ]
+                bare, step = map(statistics.median, zip(*rounds, strict=True))
+                result = f"{step:.1f} ms; bare {bare:.1f} ms; {step / bare:.1f} times"
+                measure.row(f"A `{tool}` step over `{wire}`", result)
+    finally:
+        provider.stop()
 
 
-def cpu_per_step(process, loop, *arguments):
-    """In that process alone: the commands that it starts are not counted."""
-    before = sum(process.cpu_times()[:2])
-    loop(*arguments)
-    return (sum(process.cpu_times()[:2]) - before) * 1000 / STEPS
-
-
-def median_step(provider, client):
-    log = provider.requests(client)
+def median_step(loop, provider, client, prompt):
     provider.forget()
-    assert len(log) == STEPS + 1
-    return statistics.median(b["time"] - a["planned"] for a, b in pairwise(log)) * 1000
+    loop(provider, client, prompt)
+    times = [request["body"]["job"]["at"] for request in provider.requests(client)]
+    assert len(times) == STEPS + 1
+    return statistics.median(later - earlier for earlier, later in pairwise(times)) * 1000
 
 
-def agent_loop(client, prompt):
-    path = f"/sessions/{client.new_session(title='Job')['id']}/messages?wait=true"
-    reply = client.request("POST", path, json={"text": prompt}, timeout=300).json()
+def agent_loop(provider, client, prompt):
+    reply = client.ask(client.new_session(title="Job"), prompt)
     assert reply["message"]["text"] == "Done", reply["run"]
 
 
 def bare_loop(provider, client, prompt):
-    """Send the history, run the call, append. No stream, sandbox or storage."""
+    """Send the history, run the call, append. No sandbox or storage."""
     url = urlsplit(f"{provider.base_url(client)}/chat/completions")
     connection = http.client.HTTPConnection(url.netloc)
     messages = [{"role": "user", "content": prompt}]
-    tools = [{"type": "function", "function": {"name": name}} for name in ("shell", "read_file")]
     while True:
-        body = {"model": "fake-small", "messages": messages, "tools": tools}
+        body = {"model": "fake-small", "messages": messages, "stream": True}
         connection.request("POST", url.path, json.dumps(body).encode())
-        answer = json.load(connection.getresponse())["choices"][0]["message"]
-        if not answer.get("tool_calls"):
+        events = [json.loads(e[6:]) for e in connection.getresponse() if e.startswith(b"data: {")]
+        deltas = (choice["delta"] for event in events for choice in event["choices"])
+        if not (pieces := [each for delta in deltas for each in delta.get("tool_calls", ())]):
             return connection.close()
-        [tool_call] = answer["tool_calls"]
-        arguments = json.loads(tool_call["function"]["arguments"])
+        tool_call = pieces[0]
+        written = "".join(each["function"]["arguments"] for each in pieces)
+        tool_call["function"]["arguments"], arguments = written, json.loads(written)
         if "command" in arguments:
             command = ["bash", "-c", arguments["command"]]
             text = subprocess.check_output(command, cwd=client.workspace, text=True)
         else:
             text = (client.workspace / arguments["path"]).read_text()
-        messages += [answer, {"role": "tool", "tool_call_id": tool_call["id"], "content": text}]
+        messages.append({"role": "assistant", "tool_calls": [tool_call]})
+        messages.append({"role": "tool", "tool_call_id": tool_call["id"], "content": text})

@@ -13,14 +13,14 @@ import yaml
 from PIL import Image
 
 from tests.bench import measure
-from tests.support import mcp_desk
+from tests.support import job_provider, mcp_desk
 from tests.support.agent import attach, call, make_repository, write_tree
 from tests.support.board import make_workflow, step
 from tests.support.server import Provider, add_profile
 from tests.support.waiting import until
 
 MARKS = "a" + "\u0316\u0301" * 80_000
-FILES = {f"f{n}.txt": f"file {n} has an ordinary line of text\n" * 40 for n in range(150)}
+FILES = job_provider.files(100)
 SHORT_TURN = f"{call('list_files')}[say=Done]"
 
 # Each load prepares the busy profile, and returns the work to time beside.
@@ -53,8 +53,7 @@ def together(calls):
 
 def jobs(busy, count, steps):
     write_tree(busy.workspace, FILES)
-    job = call("read_file", path="f$n.txt") + call("shell", command="cat f$n.txt")
-    return asking(busy, *[f"{job}[repeat={steps // 2}][say=Done]"] * count)
+    return asking(busy, *[f"[job=read_file,shell] [steps={steps}]"] * count)
 
 
 def marks(busy):
@@ -149,27 +148,32 @@ def noisy_server(busy):
 
 
 def hundred_jobs(busy):
-    "100 jobs of 100 steps"
-    return jobs(busy, 100, 100)
+    "100 jobs of 60 steps"
+    return jobs(busy, 100, 60)
 
 
 LOADS = [
     *(marks, long_answer, tasks, searches, images, twenty_jobs, many_calls, large_reads),
-    *(schedules, pings, noisy_server, hundred_jobs),
+    *(schedules, pings, noisy_server, hundred_jobs, hundred_jobs),
 ]
 
 
 def run(server):
-    """The other profile has its own model endpoint and client process, as another client would."""
+    """The other profile has its own model endpoint and client process, as another client would.
+
+    The last load comes twice, to show whether memory grows.
+    """
     other = add_profile(server, own_provider := Provider(), "other")
+    for_jobs = Provider(module=job_provider.__name__)
     try:
         short_turns(other, lambda times: len(times) >= 3)
         idle = statistics.median(short_turns(other, lambda times: len(times) >= 40))
         measure.timed_row("Idle: a turn that lists a folder, then answers", idle)
         for load in LOADS:
-            busy = add_profile(server, server.provider, config={"tool_approval": "auto"})
+            provider = for_jobs if load in (twenty_jobs, hundred_jobs) else server.provider
+            busy = add_profile(server, provider, config={"tool_approval": "auto"})
             (times, memory), took = beside(other, load(busy))
-            server.provider.forget()
+            provider.forget()
             median, slowest = statistics.median(times), max(times)
             result = f"median {median:.0f} ms, slowest {slowest:.0f} ms"
             result += f" ({slowest / idle:.1f} times idle)"
@@ -177,6 +181,7 @@ def run(server):
             measure.row(load.__doc__, f"{result} of {len(times)}; {load_took}")
     finally:
         own_provider.stop()
+        for_jobs.stop()
 
 
 def short_turns(client, is_enough):
