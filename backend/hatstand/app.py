@@ -38,8 +38,8 @@ def compress(response: Response) -> Response:
     if size <= COMPRESSED_FROM_BYTES or response.direct_passthrough:
         return response
     is_near = guards.name_in(request.host) in guards.LOOPBACK_NAMES and size < COMPRESSED_ANYWAY
-    is_text = response.is_json or response.mimetype == "text/html"
-    if is_text and not is_near and request.accept_encodings["gzip"]:
+    is_worth_it = not is_near if response.is_json else response.mimetype == "text/html"
+    if is_worth_it and request.accept_encodings["gzip"]:
         response.set_data(gzip.compress(response.get_data(), 1))
         response.content_encoding = "gzip"
     return response

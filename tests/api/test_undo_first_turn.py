@@ -1,5 +1,6 @@
 """A repository's first command does not wait for a copy, so undo relies on the repository."""
 
+import hashlib
 import os
 import shutil
 import time
@@ -80,7 +81,9 @@ def test_soon_the_repository_is_no_longer_needed(agent, server):
     (folder / "private").chmod(0o600)
     before, session = tree(folder), agent.new_session(title="t")
     run(agent, session, "true")
-    until(lambda: not any(server.home.glob("checkpoints/*/*/mirror/borrowed")))
+    name = hashlib.sha256(bytes(folder)).hexdigest()[:16]
+    [mirror] = server.home.glob(f"checkpoints/*/{name}/mirror")
+    until(lambda: not (mirror / "borrowed").exists())
     message = run(agent, session, "rm -rf * .git/objects/*")
     undo(agent, session, message_id=message)
     assert tree(folder) == before

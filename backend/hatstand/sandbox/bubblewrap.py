@@ -65,13 +65,14 @@ def wrap(
     return [*isolation(), *options, "--chdir", str(folder), "--", *command]
 
 
-def isolation() -> list[str]:
-    """The start of a command line that shares nothing with the machine."""
+def isolation(*, has_session: bool = False) -> list[str]:
+    """The start of a command line that shares nothing with the machine, not even its terminal."""
     return [
         program() or "bwrap",
         *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
         *("--uid", str(UID), "--gid", str(GID)),
-        *("--die-with-parent", "--new-session"),
+        "--die-with-parent",
+        *["--new-session"] * (not has_session),
     ]
 
 

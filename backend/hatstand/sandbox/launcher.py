@@ -3,10 +3,11 @@
 import asyncio
 import functools
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -297,10 +298,11 @@ class Launcher:
         return sandbox
 
 
+@contextmanager
 def start_reader(
     boundary: Boundary, command: list[str], folder: Path, given: IO[bytes], errors: IO[bytes]
-) -> subprocess.Popen[bytes]:
-    """A program of Hatstand's own that reads a workspace, and ends with the calling thread.
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A program of Hatstand's own that reads a workspace, and ends with this block.
 
     It sees the workspace alone, less what is closed, and has no network and no environment.
     """
@@ -314,14 +316,8 @@ def start_reader(
                 program = Mount(Path(command[0]), "read")
                 mounts = [*bubblewrap.system_mounts(("ld.so.cache",)), program, root, *hidden]
                 options, descriptors = bubblewrap.layout(mounts, files, contested=[root])
-                command = [
-                    *bubblewrap.isolation(),
-                    *options,
-                    "--chdir",
-                    str(folder),
-                    "--",
-                    *command,
-                ]
+                options += ["--chdir", str(folder), "--"]
+                command = [*bubblewrap.isolation(has_session=True), *options, *command]
             process = subprocess.Popen(
                 ["/bin/sh", "-c", f'ulimit -d {READER_KIB} 2>/dev/null; exec "$@"', "sh", *command],
                 cwd=folder,
@@ -330,12 +326,19 @@ def start_reader(
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 pass_fds=descriptors,
+                start_new_session=True,
             )
         except (OSError, ValueError) as error:
             raise Conflict(f"{Path(command[0]).name} could not be started: {error}.") from None
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + READER_NICENESS)
-    return process
+    with process:
+        try:
+            yield process
+        finally:
+            # The whole group: a sandbox that is still starting would outlive its first process.
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _without_sandbox(view: View, outside: Mapping[str, str]) -> dict[str, str]:

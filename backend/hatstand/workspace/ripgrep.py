@@ -102,7 +102,6 @@ class Search:
             process = stack.enter_context(
                 start_reader(self.boundary, command, scope.start, rules, errors)
             )
-            stack.callback(process.kill)
             assert process.stdout
             yield from self._records(process.stdout.fileno(), end)
             code = process.wait()

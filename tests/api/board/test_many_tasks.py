@@ -12,7 +12,7 @@ TASKS = 80  # More than a profile has threads for requests.
 def test_tasks_that_wait_for_their_repository_hold_no_thread(
     start_server, make_profile, repository, tmp_path
 ):
-    slow_git, go = tmp_path / "bin/git", tmp_path / "go"
+    slow_git, go = tmp_path / "bin/git", repository.path / ".git/go"
     slow_git.parent.mkdir()
     slow_git.write_text(
         "#!/bin/sh\n"
