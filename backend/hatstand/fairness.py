@@ -1,6 +1,7 @@
 """Keeps one profile's work from slowing another's, in a process that runs one thread at a time."""
 
 import asyncio
+import os
 import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable
@@ -13,10 +14,11 @@ from weakref import WeakValueDictionary
 
 SLICE_SECONDS = 0.0005
 THREADS_EACH = 8
+CORES_EACH = max((os.cpu_count() or 1) // 2, 1)  # For sandboxes that are starting.
 # With so many callbacks waiting, or after running so long on end, a profile is busy for a while.
 CROWD, STREAK_SECONDS, BUSY_SECONDS = 6, 0.01, 0.2
-ACTIVE_SECONDS = 0.005  # So long after a sign of life, a profile's next step is expected.
-REST = 4  # A busy profile rests so many times as long as it has run, while another is active.
+ACTIVE_SECONDS = 0.003  # So long after a sign of life, a profile's next step is expected.
+REST = 2  # A busy profile rests so many times as long as it has run, while another is active.
 LONGEST_REST = 0.02
 REQUEST_THREADS_EACH = 24
 ALIKE, SLOT_SECONDS = 2, 0.2

@@ -4,9 +4,11 @@ import json
 import shutil
 import sys
 
+import psutil
 import pytest
 
 from tests.support.agent import call, parts, sent, use, write_tree
+from tests.support.fake_gate import Gate
 from tests.support.sandbox import AUTO, running, sh, shell_server, sleeper
 from tests.support.waiting import until
 
@@ -214,3 +216,26 @@ def test_a_flood_of_output_ends_with_its_time_limit_and_keeps_both_ends(auto):
     result = use(auto, "shell", command="echo first; yes", timeout=1)
     assert result["text"].startswith("first\ny\n") and len(result["text"]) <= 30_000
     assert "was cut here" in result["text"] and "timed out" in result["text"]
+
+
+def test_other_sandboxes_push_out_neither_a_turns_nor_a_quieter_profiles(
+    start_server, make_profile, provider
+):
+    few = "from hatstand.sandbox import watcher; watcher.MOST_IDLE = 2"
+    code = f"{few}; from hatstand.cli import main; main()"
+    server, gate = start_server(command=[sys.executable, "-c", code]), Gate(provider)
+    busy, quiet = (make_profile(server=server, config=AUTO) for _ in range(2))
+    keep, check = "touch /tmp/kept", "ls /tmp/kept"
+    resting, working, *others = (each.new_session(title="t") for each in (quiet, *[busy] * 4))
+    use(quiet, "shell", resting, command=keep)
+    run = busy.send(working, f"{call('shell', command=keep)}{gate}")
+    gate.reached()
+    for session in others:
+        use(busy, "shell", session, command=keep)
+    process = psutil.Process(server.process.pid)
+    until(lambda: sum(each.name() == "bwrap" for each in process.children()) == 3)
+    busy.send(working, call("shell", command=check), deliver="next_step")
+    gate.open()
+    busy.finished(run)
+    assert parts(busy, working, "tool_result")[-1]["text"] == "/tmp/kept"
+    assert use(quiet, "shell", resting, command=check)["text"] == "/tmp/kept"

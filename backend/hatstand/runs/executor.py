@@ -45,6 +45,7 @@ class Executor:
         self._recorder, self._loop, self._runtimes = recorder, loop, runtimes
         self._hooks, self._start, self._finish = hooks, start, finish
         self.live: dict[str, Live] = {}  # By run id.
+        runtimes.launcher.watcher.in_turn = lambda: {e.session.id for e in [*self.live.values()]}
         recorder.bus.subscribe("profiles", lambda _: loop.spawn(self._stop_disabled()))
 
     def launch(self, live: Live) -> None:

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import IO
 
 from hatstand.errors import Conflict, NotFound
 from hatstand.events.bus import EventBus
+from hatstand.fairness import CORES_EACH
 from hatstand.gateway.doors import Door
 from hatstand.gateway.service import Gateway
 from hatstand.profiles.profile import McpServer, Profile
@@ -40,9 +42,12 @@ class Launcher:
     def __init__(self, territory: Territory, gateway: Gateway, bus: EventBus) -> None:
         self._profiles, self._gateway, self._bus = territory.profiles, gateway, bus
         self._machine = Machine(territory, self._profiles.shell)
-        self._watcher = Watcher(self._machine, self.release)
-        self._sessions = self._watcher.sessions
+        self.watcher = Watcher(self._machine, self.release)
+        self._sessions = self.watcher.sessions
         self._signing_in = asyncio.Lock()
+        self._starts: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(CORES_EACH)
+        )
         self.terminals = Terminals(bus)
 
     async def run(
@@ -123,7 +128,7 @@ class Launcher:
         session = self._sessions.get(session_id)
         of_agents = [
             sandbox
-            for sandbox, (plan, _) in list(self._watcher.programs.items())
+            for sandbox, (plan, _) in list(self.watcher.programs.items())
             if isinstance(plan, SessionPlan) and plan.session_id == session_id
         ]
         return [each for each in (session and session.sandbox, *of_agents) if each and each.pid]
@@ -190,7 +195,7 @@ class Launcher:
         sandbox = program.process.sandbox
         if sandbox is None:
             return True
-        await self._watcher.look_again(sandbox, program.plan, profile)
+        await self.watcher.look_again(sandbox, program.plan, profile)
         return sandbox.change == "none" and not sandbox.ending
 
     async def release(self, session_id: str, reason: str = "the session was closed") -> None:
@@ -207,7 +212,7 @@ class Launcher:
         await self.terminals.close(*(e for e in self.terminals.all() if e.profile == name))
 
     async def close(self) -> None:
-        self._watcher.close()
+        self.watcher.close()
         await asyncio.gather(*(self.release(key, "Hatstand stopped") for key in [*self._sessions]))
 
     async def start_process(
@@ -230,11 +235,11 @@ class Launcher:
             return await start_unconfined(
                 plan.command, {**environment, **variables}, folder, streams
             )
-        view = await self._watcher.view(plan, profile)
+        view = await self.watcher.view(plan, profile)
         sandbox = Sandbox(view, door)
         await sandbox.started()
-        self._watcher.programs[sandbox] = plan, profile
-        self._watcher.start()
+        self.watcher.programs[sandbox] = plan, profile
+        self.watcher.start()
         environment = plans.environment(profile, view.environment)
         environment |= plans.git_identity(profile, view.git_settings)
         try:
@@ -247,7 +252,7 @@ class Launcher:
         about = {"session_id": plan.session_id}
         jobs = JobList(lambda: self._bus.publish("jobs", about, profile=session.profile.name))
         session = self._sessions.setdefault(plan.session_id, SessionSandbox(profile, plan, jobs))
-        self._watcher.start()
+        self.watcher.start()
         return session
 
     async def _start_bash(
@@ -260,7 +265,7 @@ class Launcher:
     ) -> Process:
         """With no `script`, it is a terminal's shell."""
         profile, sandbox, outside = session.profile, session.sandbox, self._machine.outside
-        view = sandbox.view if sandbox else await self._watcher.view(session.plan, profile)
+        view = sandbox.view if sandbox else await self.watcher.view(session.plan, profile)
         own = view.environment if sandbox else _without_sandbox(view, outside)
         variables = plans.command_environment(profile, own, view.git_settings)
         bash = plans.bash() if sandbox else plans.bash(outside["PATH"])
@@ -281,20 +286,22 @@ class Launcher:
         self, session: SessionSandbox, profile: Profile, plan: SessionPlan, notes: list[str]
     ) -> Sandbox | None:
         """Brings the session's sandbox up to date. None if the machine has no sandbox."""
-        profile = self._watcher.current(profile)
+        profile = self.watcher.current(profile)
         session.profile, session.plan = profile, plan
         if availability.problem():
             return None
         if old := session.sandbox:
-            await self._watcher.look_again(old, plan, profile)
+            await self.watcher.look_again(old, plan, profile)
             if old.change == "none" and not old.ending:
                 return old
             await session.end(old.ending or CHANGED)
             notes.append(f"This is a new sandbox with an empty /tmp, because {old.ending}.")
-        view = await self._watcher.view(plan, profile, old.view if old else None)
-        door = self._gateway.door(profile, "command", session_id=plan.session_id)
-        session.sandbox = sandbox = Sandbox(view, door)
-        await sandbox.started()
+        async with self._starts[profile.name]:
+            profile = self.watcher.current(profile)
+            view = await self.watcher.view(plan, profile, old.view if old else None)
+            door = self._gateway.door(profile, "command", session_id=plan.session_id)
+            session.sandbox = sandbox = Sandbox(view, door)
+            await sandbox.started()
         return sandbox
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -51,6 +52,7 @@ class Watcher:
         self._machine, self._release = machine, release
         self.sessions: dict[str, SessionSandbox] = {}
         self.programs: dict[Sandbox, tuple[Plan, Profile]] = {}  # Of agents and MCP servers.
+        self.in_turn: Callable[[], set[str]] = set  # The sessions that have a live run.
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -97,13 +99,21 @@ class Watcher:
             took = time.monotonic() - began
 
     async def _end_idle(self) -> None:
-        by_age = sorted(self.sessions.values(), key=lambda each: each.used_at)
-        surplus = [each for each in by_age if not each.is_busy][:-MOST_IDLE]
-        for session in by_age:
+        surplus = self._surplus()
+        for session in list(self.sessions.values()):
             allowed = IDLE_SECONDS_WITH_JOBS if session.is_busy else IDLE_SECONDS
             is_surplus = session in surplus and not session.is_busy
             if is_surplus or time.monotonic() - session.used_at > allowed:
                 await self._release(session.plan.session_id, "the session was idle")
+
+    def _surplus(self) -> set[SessionSandbox]:
+        """The oldest idle ones of the profiles that have most. A turn keeps its own."""
+        in_turn, counts = self.in_turn(), Counter[str]()
+        places: dict[SessionSandbox, int] = {}
+        for each in sorted(self.sessions.values(), key=lambda each: -each.used_at):
+            if not each.is_busy and each.plan.session_id not in in_turn:
+                places[each] = counts[each.profile.name] = counts[each.profile.name] + 1
+        return set(sorted(places, key=places.__getitem__)[MOST_IDLE:])
 
     async def _why_end(self, sandbox: Sandbox, plan: Plan, profile: Profile) -> str | None:
         """A running process must not keep a folder that its profile has lost."""
