@@ -18,7 +18,7 @@ CORES_EACH = max((os.cpu_count() or 1) // 2, 1)  # For sandboxes that are starti
 # With so many callbacks waiting, or after running so long on end, a profile is busy for a while.
 CROWD, STREAK_SECONDS, BUSY_SECONDS = 6, 0.01, 0.2
 ACTIVE_SECONDS = 0.003  # So long after a sign of life, a profile's next step is expected.
-REST = 2  # A busy profile rests so many times as long as it has run, while another is active.
+REST = 3  # A busy profile rests so many times as long as it has run, while another is active.
 LONGEST_REST = 0.02
 REQUEST_THREADS_EACH = 24
 ALIKE, SLOT_SECONDS = 2, 0.2

@@ -94,7 +94,7 @@ def test_slow_searches_hold_up_no_other_profile_and_end_with_their_turn(work, ho
     sessions = [work.new_session(title="Slow") for _ in range(12)]
     for session in sessions:
         work.send(session, call("search", pattern="a"))
-    until(lambda: len(searches()) == 4)
+    until(lambda: len(searches()) == 2)
     assert listed(home) == listed(home, glob="*") == ["a"]
     for session in sessions:
         work.post(f"/sessions/{session['id']}/cancel")

@@ -29,7 +29,7 @@ OLDER_ENCODINGS = [each for each in contents.ENCODINGS if not each.startswith(("
 
 # Threads of their own and a share for each profile, so that long searches hold up nothing else.
 _searchers = ThreadPoolExecutor(256, "search")
-_shares: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
+_shares: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(2))
 
 Found = tuple[str, int, str]  # A file, a line's number, and what is shown for it.
 
