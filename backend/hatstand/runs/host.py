@@ -30,6 +30,7 @@ from hatstand.sessions import store as sessions
 from hatstand.sessions.notes import NotedMessage
 from hatstand.sessions.parts import OPEN_STATUSES, FilePart, PlanEntry, checklist
 from hatstand.sessions.records import with_text
+from hatstand.storage.scratch import scratch_folder
 
 MAX_RESULT_CHARACTERS = 100_000
 
@@ -90,10 +91,13 @@ class RunHost:
 
     async def keep(self, name: str, data: bytes) -> FilePart:
         def save() -> FilePart:
-            with self._recorder.db.write() as tx:
-                return attachments.save(
-                    tx, self._recorder.home, self._session.id, name, BytesIO(data)
-                )
+            home = self._recorder.home
+            with (
+                scratch_folder(home) as place,
+                attachments.receiving(place, name, BytesIO(data)) as file,
+                self._recorder.db.write() as tx,
+            ):
+                return attachments.keep(tx, home, self._session.id, file, place)
 
         return await asyncio.to_thread(save)
 
