@@ -52,6 +52,8 @@ def after_history(api, session, floor):
     def first_token():
         return measure.best_median(lambda: to_first_token(api, session), 5)
 
+    cold = to_first_token(api, session)
+    timed_row("Send to first token, 2,000 messages not sent since the start", cold, floor)
     timed_row("Send to first token, 2,000 messages all sent", first_token(), floor)
     api.patch(f"/profiles/{api.get(f'/sessions/{session}')['profile']}", context_length=16_000)
     api.ask(session, "[say=Summarised]")
