@@ -4,9 +4,9 @@ import asyncio
 import os
 import time
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,10 +18,13 @@ CORES_EACH = max((os.cpu_count() or 1) // 2, 1)  # For sandboxes that are starti
 # With so many callbacks waiting, or after running so long on end, a profile is busy for a while.
 CROWD, STREAK_SECONDS, BUSY_SECONDS = 6, 0.01, 0.2
 ACTIVE_SECONDS = 0.003  # So long after a sign of life, a profile's next step is expected.
+REQUEST_SECONDS = 0.05  # A request that takes longer is waiting for something else.
 REST = 3  # A busy profile rests so many times as long as it has run, while another is active.
 LONGEST_REST = 0.02
 REQUEST_THREADS_EACH = 24
-ALIKE, SLOT_SECONDS = 2, 0.2
+# How many like requests start together, and the seconds after which one makes room. Writes would
+# only queue for the database, and its holder must not be short of the processor.
+READS, WRITES = (2, 0.2), (1, 0.5)
 
 # A task sets this, and whatever it starts inherits it.
 working_for: ContextVar[str | None] = ContextVar("working_for", default=None)
@@ -48,7 +51,7 @@ class FairLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         super().__init__()
         self._shares: defaultdict[str, _Share] = defaultdict(_Share)
-        self._wanted_until = 0.0  # By some profile that is not busy.
+        self._wanted_until = self._requested_until = 0.0  # By some profile that is not busy.
 
     def call_soon(  # type: ignore[override]
         self, callback: Callable[..., object], *arguments: Any, context: Context | None = None
@@ -72,14 +75,19 @@ class FairLoop(asyncio.SelectorEventLoop):
             executor = self._shares[profile].threads
         return super().run_in_executor(executor, work, *arguments)
 
-    def expect(self, profile: str) -> None:
-        """The profile has work in another thread, which busy ones should leave room for."""
+    @contextmanager
+    def making_room(self, profile: str) -> Iterator[None]:
+        """While the profile has a request in another thread, unless it is busy itself."""
         share, now = self._shares.get(profile), time.monotonic()
-        if share is None or share.busy_until < now:
-            self._wanted_until = now + ACTIVE_SECONDS
+        if is_quiet := share is None or share.busy_until < now:
+            self._requested_until = now + REQUEST_SECONDS
+        yield
+        if is_quiet:
+            self._requested_until = time.monotonic() + ACTIVE_SECONDS
 
     def _serve(self, share: _Share) -> None:
-        began = time.monotonic()
+        # Waiting for the interpreter is not work, and must not make a quiet profile seem busy.
+        began, worked = time.monotonic(), time.thread_time()
         try:
             while share.ready and time.monotonic() < began + SLICE_SECONDS:
                 handle, callback, arguments, context = share.ready.popleft()
@@ -87,12 +95,13 @@ class FairLoop(asyncio.SelectorEventLoop):
                     context.run(callback, *arguments)
         finally:
             now, share.has_turn = time.monotonic(), bool(share.ready)
-            share.streak = share.streak + now - began if share.ready else 0
+            share.streak = share.streak + time.thread_time() - worked if share.ready else 0
             if share.streak > STREAK_SECONDS:
                 share.busy_until = now + BUSY_SECONDS
             if share.busy_until < now:
                 self._wanted_until = now + ACTIVE_SECONDS
-            if share.ready and now < min(share.busy_until, self._wanted_until):
+            wanted_until = max(self._wanted_until, self._requested_until)
+            if share.ready and now < min(share.busy_until, wanted_until):
                 rest = min(REST * (now - began), LONGEST_REST)
                 self.call_later(rest, self._serve, share, context=Context())
             elif share.ready:
@@ -109,12 +118,13 @@ class RequestSlots:
         self._slots: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def take(self, profile: str, kind: object) -> AsyncIterator[None]:
+    async def take(self, profile: str, method: str, route: str) -> AsyncIterator[None]:
+        most, seconds = READS if method == "GET" else WRITES
         threads = self._slots.setdefault(profile, asyncio.Semaphore(REQUEST_THREADS_EACH))
-        alike = self._slots.setdefault((profile, kind), asyncio.Semaphore(ALIKE))
+        alike = self._slots.setdefault((profile, method, route), asyncio.Semaphore(most))
         await alike.acquire()
         with ExitStack() as slot:  # Closing it twice releases it once.
             slot.callback(alike.release)
-            slot.callback(asyncio.get_running_loop().call_later(SLOT_SECONDS, slot.close).cancel)
+            slot.callback(asyncio.get_running_loop().call_later(seconds, slot.close).cancel)
             async with threads:
                 yield

@@ -25,7 +25,7 @@ from hatstand.static import frontend
 
 # A request thread gives up the interpreter at each database row, and by default waits 5 ms to
 # get it back from a busy agents' loop.
-THREAD_SWITCH_SECONDS = 0.0002
+THREAD_SWITCH_SECONDS = 0.00005
 COLLECT_AFTER = (2000, 10, 50)  # A full collection stops every profile, so it should be rare.
 
 

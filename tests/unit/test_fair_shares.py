@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from hatstand.fairness import ALIKE, REQUEST_THREADS_EACH, SLICE_SECONDS, RequestSlots, working_for
+from hatstand.fairness import REQUEST_THREADS_EACH, SLICE_SECONDS, RequestSlots, working_for
 from hatstand.runtimes.loop import BLOCKING_CALLS, AgentLoop
 
 
@@ -76,7 +76,7 @@ def test_a_crowd_of_requests_holds_up_only_its_like():
         slots, end = RequestSlots(), asyncio.Event()
 
         async def request(profile, kind):
-            async with slots.take(profile, kind):
+            async with slots.take(profile, "POST", kind):
                 started.append((profile, kind))
                 await end.wait()
 
@@ -91,6 +91,6 @@ def test_a_crowd_of_requests_holds_up_only_its_like():
         return at_first
 
     at_first = asyncio.run(crowd())
-    assert at_first.count(("busy", "create")) == ALIKE and len(at_first) == REQUEST_THREADS_EACH + 1
+    assert at_first.count(("busy", "create")) == 1 and len(at_first) == REQUEST_THREADS_EACH + 1
     assert {("busy", "list"), ("other", "create")} <= {*at_first}
     assert len(started) == 101

@@ -59,9 +59,9 @@ class Runner:
 
         profile = environ.get("HTTP_X_HATSTAND_PROFILE", "")
         route = ID.sub("", scope["path"])
-        async with self._slots.take(profile, (scope["method"], route)):
-            self._agents.expect(profile)
-            rest = await loop.run_in_executor(self._threads, contextvars.Context().run, serve)
+        async with self._slots.take(profile, scope["method"], route):
+            with self._agents.making_room(profile):
+                rest = await loop.run_in_executor(self._threads, contextvars.Context().run, serve)
         for each in rest:
             await send(each)
 
