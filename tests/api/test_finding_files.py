@@ -18,6 +18,15 @@ def found(client, pattern, **arguments):
     return use(client, "search", pattern=pattern, **arguments)["text"].split("\n")
 
 
+def test_no_gitignore_brings_back_what_is_never_walked(work):
+    names = ["node_modules/a.py", "sub/.venv/b.py", "sub/.git/c.py", "sub/d.py", "e.py", "f.py"]
+    rules = {".gitignore": "!node_modules\r\nf.py", "sub/.gitignore": "!*\n"}
+    write_tree(work.workspace, dict.fromkeys(names, "x") | rules)
+    assert listed(work, glob="*.py") == ["e.py", "sub/d.py"]
+    assert listed(work, path="sub", glob="*.py") == ["sub/d.py"]
+    assert found(work, "node_modules|venv") == [".gitignore:1: !node_modules"]
+
+
 def test_a_glob_narrows_the_files_and_brings_back_none_that_git_ignores(work):
     names = ["a.py", "keep.log", "old.log", "src/[id].py", "src/deep/b.py", "src/gen/c.py"]
     rules = {".gitignore": "*.log\n!keep.log\n/src/gen\n[z-a]\n", "node_modules/m/d.py": "x"}

@@ -13,11 +13,13 @@ from tests.support.agent import call
 from tests.support.server import ROOT, add_profile
 from tests.support.waiting import until
 
-ROUNDS = 4
+ROUNDS = 7
 CASES = [
     ("search", {"pattern": "needle_7"}, ["needle_7"]),
     ("search", {"pattern": r"def \w+_needle\("}, [r"def \w+_needle\("]),
     ("search", {"pattern": "needle_7$", "glob": "*.py"}, ["needle_7$", "--glob=*.py"]),
+    ("list_files", {"glob": "file777*7.py"}, ["--files", "--type-add=x:file777*7.py", "-tx"]),
+    # Quicker, since `--glob` outranks `.gitignore`: it also lists the files that git ignores.
     ("list_files", {"glob": "file777*7.py"}, ["--files", "--glob=file777*7.py"]),
     ("list_files", {"glob": "part1/**/*777.py"}, ["--files", "--glob=part1/**/*777.py"]),
 ]
@@ -60,7 +62,7 @@ def run(server):
                 subprocess.run(command, cwd=folder, capture_output=True, check=False)
                 bare.append((time.perf_counter() - began) * 1000)
             result = f"{min(ours):,.0f} ms; rg {min(bare):,.0f} ms; {min(ours) / min(bare):.2f}x"
-            measure.row(f"`{tool}` {' '.join(arguments.values())}, {count:,} files", result)
+            measure.row(f"`{tool}` beside `rg {' '.join(options)}`, {count:,} files", result)
         took = measure.median(lambda api=api: api.get("/file-names", q="file777"), 2)
         measure.timed_row(f"`@file777`, {count:,} files", took)
     beside_slow_searches(api, add_profile(server, server.provider))

@@ -307,7 +307,12 @@ class Launcher:
 
 @contextmanager
 def start_reader(
-    boundary: Boundary, command: list[str], folder: Path, given: IO[bytes], errors: IO[bytes]
+    boundary: Boundary,
+    command: list[str],
+    folder: Path,
+    given: IO[bytes],
+    errors: IO[bytes],
+    replaced: Sequence[Mount],
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A program of Hatstand's own that reads a workspace, and ends with this block.
 
@@ -322,7 +327,9 @@ def start_reader(
                 hidden = [Mount(each, "hidden") for each in outermost if os.path.lexists(each)]
                 program = Mount(Path(command[0]), "read")
                 mounts = [*bubblewrap.system_mounts(("ld.so.cache",)), program, root, *hidden]
-                options, descriptors = bubblewrap.layout(mounts, files, contested=[root])
+                options, descriptors = bubblewrap.layout(
+                    [*mounts, *replaced], files, contested=[root]
+                )
                 options += ["--chdir", str(folder), "--"]
                 command = [*bubblewrap.isolation(has_session=True), *options, *command]
             process = subprocess.Popen(

@@ -13,14 +13,16 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from hatstand.errors import Conflict, Invalid
+from hatstand.errors import Conflict, HatstandError, Invalid
+from hatstand.sandbox import availability
+from hatstand.sandbox.bubblewrap import Mount
 from hatstand.sandbox.launcher import start_reader
 from hatstand.workspace import files, globs
 from hatstand.workspace.boundary import Boundary
@@ -37,6 +39,7 @@ SECONDS = 30
 LOOK_SECONDS = 0.05
 LONGEST_RECORD = 8 * 2**20
 CHUNK = 2**16
+SKIPPED = (".git", *(f"{name}/" for name in files.NEVER_WALKED))
 PLAIN_NAME = re.compile(r"[^/:]+")
 
 
@@ -62,6 +65,7 @@ class Search:
         """Of the files that git does not ignore. `containing` is in lower case."""
         start = self.boundary.locate(self.path)
         scope = _Scope(self.boundary, start, self.glob)
+        scope.extend_gitignore()
         for records in self._run(scope, ["--files", "--null", "."], b"\0"):
             for found in os.fsdecode(records).split("\0"):
                 if containing in found.casefold()[2:] and (name := scope.name(found)):
@@ -100,7 +104,7 @@ class Search:
             words = (each.encode(errors="surrogateescape") for each in scope.options() + arguments)
             command = [rg, *OPTIONS, *map(os.fsdecode, words)]
             process = stack.enter_context(
-                start_reader(self.boundary, command, scope.start, rules, errors)
+                start_reader(self.boundary, command, scope.start, rules, errors, scope.replaced)
             )
             assert process.stdout
             yield from self._records(process.stdout.fileno(), end)
@@ -152,14 +156,23 @@ class _Scope:
         self._unwanted = globs.Glob(glob).choices if is_negated else []
         self._wanted = globs.Glob(glob) if glob and not is_negated else None
         # A file type is quicker than ignore rules, but can only describe a plain name.
-        self.rules = ""
+        self.rules, self.replaced = "", list[Mount]()
         if self._wanted and not all(map(PLAIN_NAME.fullmatch, self._wanted.choices)):
             self.rules = "\n".join(_only(self._wanted.choices))
+
+    def extend_gitignore(self) -> None:
+        """Show ripgrep a copy with SKIPPED in it. As rules of their own they slow it by a third."""
+        path = self.start / ".gitignore"
+        if availability.problem() or path.is_symlink():
+            return
+        with suppress(HatstandError), files.open_file(self.boundary, str(path)) as file:
+            if len(own := file.read(CHUNK)) < CHUNK and own.isascii():
+                self.replaced = [Mount(path, "text", text="\n".join([own.decode(), *SKIPPED]))]
 
     def options(self) -> list[str]:
         closed = (str(each.relative_to(self.start)) for each in self.boundary.hidden_in(self.start))
         skipped = [f"/{globs.escape(name)}" for name in closed if name.isprintable()]
-        skipped += [".git", *(f"{name}/" for name in files.NEVER_WALKED), *self._unwanted]
+        skipped += [*(() if self.replaced else SKIPPED), *self._unwanted]
         options = [f"--glob=!{each}" for each in skipped]
         options += ["--no-ignore-parent"] * (not self._prefix)
         # As a `--glob`, what is wanted would also bring back the files that git ignores.
@@ -174,8 +187,10 @@ class _Scope:
         """Checked again, since a `!` line in a `.gitignore` outranks the rules."""
         found = found.removeprefix("./")
         is_wanted = found and (not self._wanted or self._wanted.matches(found))
+        *folders, file = found.split("/")
+        is_skipped = file == ".git" or any(each in files.NEVER_WALKED for each in folders)
         name = self._prefix + found
-        return name if is_wanted and self.boundary.allows(name) else None
+        return name if is_wanted and not is_skipped and self.boundary.allows(name) else None
 
 
 def _only(wanted: list[str]) -> Iterator[str]:
