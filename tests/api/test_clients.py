@@ -2,8 +2,6 @@
 
 import io
 import json
-import sqlite3
-from contextlib import closing
 from zipfile import ZipFile
 
 import pytest
@@ -88,7 +86,7 @@ def test_a_session_without_a_profile_does_not_run_in_another_clients_folder(
     session = theirs.new_session()
     # It would show in the lists of every later test.
     request.addfinalizer(lambda: theirs.delete(f"/sessions/{session['id']}"))
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+    with server.database() as db:
         db.execute("UPDATE sessions SET profile_id = NULL WHERE id = ?", (session["id"],))
     assert "another client" in ours.ask(session, "List the files")["run"]["error"]
     assert provider.requests(ours) == []

@@ -1,6 +1,3 @@
-import sqlite3
-from contextlib import closing
-
 from hatstand.storage.schema import copy_database
 from tests.support.hermes import contents, session_file, turns, write
 from tests.support.waiting import until
@@ -53,7 +50,7 @@ def test_an_erased_profile_leaves_no_trace_in_the_data_folder(start_server, make
     kept = other.new_session(title="Kept")
     other.ask(kept, "Ordinary business")
     until(lambda: not any(each["run_id"] for each in other.get("/sessions")["sessions"]))
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+    with server.database() as db:
         copy_database(db, server.home / "backups/before-format-9.db")
     assert len(traces(server)) > 5
 

@@ -1,9 +1,7 @@
 import io
 import json
 import re
-import sqlite3
 import zipfile
-from contextlib import closing
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -99,7 +97,7 @@ def test_tokens_stay_out_of_exports_clones_sandboxes_and_other_urls(with_mail, m
 
 def test_tokens_go_with_their_entry_but_not_with_a_mistake_in_the_file(with_mail, mail):
     def is_stored(user):
-        with closing(sqlite3.connect(mistyped.server.home / "hatstand.db")) as db:
+        with mistyped.server.database() as db:
             stored = str(db.execute("SELECT value FROM mcp_sign_ins").fetchall())
         return any(token in stored for token in mail.control(user=user))
 

@@ -1,8 +1,6 @@
 """Channels through Apprise, Web Push, and a schedule's answer."""
 
 import json
-import sqlite3
-from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -25,7 +23,7 @@ def receiver():
 
 
 def change_stored(server, statement):
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+    with server.database() as db:
         db.execute(statement)
 
 

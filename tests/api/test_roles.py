@@ -2,8 +2,7 @@
 
 import re
 import shutil
-import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import product
 from types import SimpleNamespace
 
@@ -97,7 +96,7 @@ def mingle(own, leaving, other):
     edit_by_hand(leaving, client=other.client)
     task.client.post(f"{task.path}/decision", decision="deny")
     untagged = own.new_session(title="Old")["id"]
-    with closing(sqlite3.connect(own.server.home / "hatstand.db", timeout=30)) as db, db:
+    with own.server.database() as db:
         db.execute("UPDATE sessions SET profile_id = NULL WHERE id = ?", (untagged,))
     own.patch(f"/sessions/{untagged}", title=MARKER)
     own.ask(untagged, f"{MARKER} [cost=1]")
@@ -127,7 +126,7 @@ def world(server, endpoint):
         for session in each.get("/sessions", scope="profile")["sessions"]:
             each.request("POST", f"/sessions/{session['id']}/cancel")
         shutil.rmtree(each.folder)
-    with closing(sqlite3.connect(server.home / "hatstand.db", timeout=30)) as db, db:
+    with server.database() as db:
         query = "UPDATE sessions SET deleted_at = 1 WHERE id = ?"  # It shows under every profile.
         db.execute(query, (mingled["session_id"],))
 

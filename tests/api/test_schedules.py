@@ -1,8 +1,6 @@
 import json
 import shutil
-import sqlite3
 import time
-from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -49,7 +47,7 @@ def run(client, job, prompt):
 
 def make_due(server, job, seconds_ago=0):
     """Stands in for waiting an hour."""
-    with closing(sqlite3.connect(server.home / "hatstand.db", timeout=30)) as db, db:
+    with server.database() as db:
         due = time.time() - seconds_ago
         db.execute("UPDATE schedules SET next_run_at = ? WHERE id = ?", (due, job["id"]))
     if server.process.poll() is None:  # Any change to a job wakes the clock.

@@ -1,11 +1,9 @@
 import os
 import random
 import shlex
-import sqlite3
 import subprocess
 import tarfile
 import time
-from contextlib import closing
 
 import pytest
 
@@ -404,7 +402,7 @@ def test_checkpoints_outlast_a_crash_and_go_with_age_a_session_or_a_profile(
     [folder] = held.glob(f"*/*/{checkpoints(agent, bulky)[0]['id']}")
     server.kill()
     sparse(folder / "filler", 2**31)
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+    with server.database() as db:
         db.execute("UPDATE sessions SET deleted_at = 1 WHERE id = ?", (deleted["id"],))
         month_ago = (time.time() - 31 * 86_400, old["id"])
         db.execute("UPDATE checkpoints SET created_at = ? WHERE session_id = ?", month_ago)

@@ -1,12 +1,9 @@
 import csv
 import io
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from hatstand.storage.database import Connection
 from hatstand.storage.profile_rows import register
 from tests.support.agent import WIRES, ask_anew
 from tests.support.fake_gate import Gate
@@ -61,7 +58,7 @@ def test_a_dollar_budget_that_cannot_count_a_model_says_so_once(make_profile):
 
 
 def test_a_calendar_month_holds_its_own_days_only(server, work):
-    with closing(sqlite3.connect(server.home / "hatstand.db", 30, factory=Connection)) as db, db:
+    with server.database() as db:
         for day in ("2024-01-31", "2024-02-01", "2024-02-29", "2024-03-01"):
             owner = register(db, work.name)
             db.execute(

@@ -1,8 +1,6 @@
 """Long jobs, the web, records and apps, with little in them and with much."""
 
-import sqlite3
 import time
-from contextlib import closing
 
 from hatstand.gateway.log import KEPT_CONNECTIONS, KEPT_TOTALS
 from hatstand.storage.profile_rows import register
@@ -55,13 +53,9 @@ def web(api, large):
         yield Call("A turn that reads a web page of 10 kB and 1 MB", fetch)
 
 
-def database(api):
-    return closing(sqlite3.connect(api.server.home / "hatstand.db", timeout=30))
-
-
 def record_traffic(api, connections, hosts):
     now, month = time.time(), time.strftime("%Y-%m")
-    with database(api) as db, db:
+    with api.server.database() as db:
         owner = register(db, api.name)
         db.executemany(
             "INSERT INTO traffic VALUES (NULL, ?, ?, ?, 443, 'command', NULL, 1, 'listed', 9, 90)",
@@ -85,7 +79,7 @@ def statement(api, large):
     edit_by_hand(api, client=(client := unique("client")))
     count = 5000 if large else 5
     record_traffic(api, 0, count)
-    with database(api) as db, db:
+    with api.server.database() as db:
         owner = register(db, api.name)
         db.executemany(
             "INSERT INTO usage (profile_id, day, session_id, model, input_tokens, output_tokens,"

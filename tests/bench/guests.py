@@ -1,8 +1,5 @@
 """Lists and search under a guest's token beside the owner's, and the statement."""
 
-import sqlite3
-from contextlib import closing
-
 from tests.bench.measure import median, row, timed_row
 from tests.support.client import Client
 from tests.support.clients import Invited, edit_by_hand
@@ -39,7 +36,7 @@ def run(server):
 
 def spend(server, name):
     """Imported history has no usage, so a busy month is written straight into its table."""
-    with closing(sqlite3.connect(server.home / "hatstand.db", timeout=30)) as db, db:
+    with server.database() as db:
         return db.execute(
             "INSERT OR REPLACE INTO usage (profile_id, day, session_id, model, input_tokens,"
             " output_tokens, cost, unpriced_requests, requests)"

@@ -1,8 +1,6 @@
 """Other routes, on small and large inputs."""
 
-import sqlite3
 import subprocess
-from contextlib import closing
 
 from hatstand.storage.profile_rows import register
 from tests.bench import hot
@@ -89,7 +87,7 @@ def tool_result(server):
 
 def record_usage(api):
     """A year of 30 sessions a day."""
-    with closing(sqlite3.connect(api.server.home / "hatstand.db")) as db, db:
+    with api.server.database() as db:
         owner = register(db, api.name)
         db.executemany(
             "INSERT INTO usage VALUES"

@@ -1,8 +1,5 @@
 """Putting profiles with clients, and a page that shows one client alone."""
 
-import sqlite3
-from contextlib import closing
-
 from selenium.webdriver import Keys
 
 from tests.support.board import NEXT, Task, make_workflow, step
@@ -76,7 +73,7 @@ def test_someone_who_upgrades_is_asked_once(desktop, start_server, make_profile)
     server = start_server()
     work, _ = (make_profile(name, server=server) for name in ("work", "home"))
     assert not work.post("/profile/switch", name="work")["asks_about_clients"]
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+    with server.database() as db:
         db.execute("INSERT INTO open_questions VALUES ('clients')")  # As the upgrade does.
     desktop.open(work).click("Choose clients")
     desktop.click("work", "dialog button")

@@ -1,8 +1,5 @@
 """A switch sets defaults and refreshes the page. It never changes a session or another tab."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from tests.browser.chat import ANSWERS, MODEL, SCOPE, WORKSPACE, Chat
@@ -94,7 +91,7 @@ def test_the_list_shows_this_profile_or_all(tab, alone):
     # Model lists arrive in the background, whatever is clicked.
     assert [url for url in chat.requests if url != "/api/models"] == ["/api/profile/switch"]
 
-    with closing(sqlite3.connect(next(a.server.home.glob("*.db")))) as db, db:
+    with a.server.database() as db:
         db.execute("UPDATE sessions SET profile_id = NULL WHERE id = ?", (a1["id"],))
     tab.switch_to(a)
     chat.expect_listed(a2, a1)

@@ -1,9 +1,7 @@
 """Fills a server with sample data, by using it."""
 
-import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 from tests.demo.script import MODEL, PROJECT
 from tests.support.server import add_profile
@@ -97,7 +95,7 @@ def _chat(person, title):
 
 
 def _spread_over_days(server):
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db, db:
+    with server.database() as db:
         db.execute("UPDATE sessions SET updated_at = updated_at - rowid / 3 * 86400")
         db.execute(
             "UPDATE usage SET day = date(day, -(SELECT rowid / 3 FROM sessions"

@@ -2,14 +2,17 @@
 
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import requests
 import yaml
 
+from hatstand.storage.database import Connection
 from tests.support.client import Client
 from tests.support.docs import ROOT
 from tests.support.waiting import until
@@ -70,6 +73,13 @@ class Server:
             self.process.wait(20)
         finally:
             self.process.kill()
+
+    @contextmanager
+    def database(self):
+        """Its database, opened from outside. Changes are committed on leaving."""
+        path = self.home / "hatstand.db"
+        with closing(sqlite3.connect(path, timeout=30, factory=Connection)) as db, db:
+            yield db
 
     def run(self, *arguments, **options):
         """Run another `hatstand` command on the same data folder."""

@@ -7,12 +7,11 @@ there and that nothing happened twice.
 import itertools
 import json
 import random
-import sqlite3
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 import requests
@@ -154,7 +153,7 @@ def keep_acting(activity, killed):
 
 
 def is_idle(server):
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+    with server.database() as db:
         return not db.execute("SELECT 1 FROM runs WHERE ended_at IS NULL").fetchone()
 
 
@@ -183,7 +182,7 @@ def test_a_kill_at_any_moment_loses_nothing_and_repeats_nothing(
         until(lambda: is_idle(server), 60)
         for activity in activities:
             activity.check()
-        with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+        with server.database() as db:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
             assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         sent = [r["body"] for name in ("work", "other") for r in provider.requests(name)]

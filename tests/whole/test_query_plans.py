@@ -2,9 +2,7 @@
 
 import json
 import re
-import sqlite3
 import sys
-from contextlib import closing
 from itertools import product
 
 import pytest
@@ -36,7 +34,7 @@ def plans(server):
     server.stop()
     log = (server.root / LOG).read_text()
     statements = map(json.loads, set(re.sub(r"\bInf\b", "9e999", log).splitlines()))
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+    with server.database() as db:
         db.execute("PRAGMA foreign_keys = ON")
         return {
             sql: [row[3] for row in db.execute(f"EXPLAIN QUERY PLAN {sql}")]
@@ -69,7 +67,7 @@ def test_no_route_scans_a_growing_table(traced, make_profile):
     assert set(api.operations) - api.visited == scenarios.LEFT_OUT
 
     found = plans(traced)
-    with closing(sqlite3.connect(traced.home / "hatstand.db")) as db:
+    with traced.database() as db:
         growing = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")} - SMALL_TABLES
     scans = {sql: step for sql in found for step in found[sql] if scanned(sql, step) in growing}
     assert len(found) > 300

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -37,7 +35,7 @@ def test_the_first_versions_data_folder_opens_whole_and_can_be_continued(
 
     for path, then in REPLIES.items():
         assert known_part(work.get(path), then) == then, path
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+    with server.database() as db:
         assert db.execute("SELECT total(requests) FROM usage").fetchone()[0] == 7
 
     chat = REPLIES["/sessions"]["sessions"][0]
@@ -75,7 +73,7 @@ def test_format_10_opens_whole_with_its_deleted_profiles(source, start_server, p
     replies = replies.replace(f"/home/user/data/{moved}", f"{server.home}/{moved}")
     for path, then in json.loads(replies).items():
         assert known_part(work.get(path), then) == then, path
-    with closing(sqlite3.connect(server.home / "hatstand.db")) as db:
+    with server.database() as db:
         assert db.execute("SELECT total(requests) FROM usage").fetchone()[0] == 7
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
     assert work.get("/data")["deleted_profiles"] == ["acme", "work-deleted"]
