@@ -164,6 +164,7 @@ class Server(uvicorn.Server):
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         gc.set_threshold(*COLLECT_AFTER)
         gc.freeze()  # What start-up built stays for good, so collections need not walk it.
+        gc.enable()
         self._services.start()
         await super().startup(sockets)
         self._on_ready()

@@ -1,5 +1,6 @@
 """`hatstand serve`"""
 
+import gc
 import socket
 import threading
 from contextlib import suppress
@@ -61,6 +62,7 @@ def command(
     preview_host: str | None,
 ) -> None:
     """Serve the page and the API."""
+    gc.disable()  # Start-up makes little garbage. The server turns collection on again.
     from hatstand.api.guards import Reach
     from hatstand.app import create_app
     from hatstand.profiles.settings.hosts import address_in, clean_host
