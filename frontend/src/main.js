@@ -23,5 +23,11 @@ drawWith(() => {
 
 askWith(async (question, text) => (await import("./profiles/questions.js")).ask(question, text));
 deferred(() => import("./inbox/alerts.js"));
+
+function afterFirstPaint() {
+  update({ isPainted: true });
+  loadDeferred();
+}
+
 // A timer rather than an animation frame, which a tab opened in the background never gets.
-openLocation().then(() => setTimeout(loadDeferred, FIRST_PAINT_MS));
+openLocation().then(() => setTimeout(afterFirstPaint, FIRST_PAINT_MS));

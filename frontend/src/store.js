@@ -7,6 +7,8 @@ export const state = {
   /** @type {"loading" | "ready" | "signed-out" | "failed"} */
   phase: "loading",
   failure: "",
+  /** Whether the first paint is over, which does without whatever can wait. */
+  isPainted: false,
   /** @type {Route} */
   route: { profile: "", section: "", rest: [], query: new URLSearchParams() },
   /** @type {Api.Caller | null} Who is signed in. */

@@ -59,6 +59,15 @@ const listBar = (selection) =>
     ${button({ label: "Filter sessions", icon: "list-filter", iconOnly: true, small: true, onClick: openFilters })}
   </div>`;
 
+/**
+ * A tab's first date loads the locale's data, which would hold up the first paint.
+ * @param {"Pinned" | number} group
+ */
+const groupHeading = (group) =>
+  state.isPainted
+    ? html`<h2 class="session-group">${groupLabel(group)}</h2>`
+    : html`<div class="session-group"></div>`;
+
 /** @type {(list: ReturnType<typeof shownList>, selection: Selection, name: string) => View} */
 function scroller({ page, error, loadMore }, selection, name) {
   if (!page) return error ? errorState(error, loadMore) : loadingState();
@@ -87,7 +96,7 @@ function scroller({ page, error, loadMore }, selection, name) {
       ? guard([row, state.route, state.profiles, selection.active && {}], () =>
           sessionRow(row, selection),
         )
-      : html`<h2 class="session-group">${groupLabel(row)}</h2>`;
+      : groupHeading(row);
 
   return html`<nav class="session-scroll" aria-label="Sessions" @scroll=${onScroll}>
       <div
