@@ -93,6 +93,14 @@ def test_a_search_stays_inside_whatever_is_planted(start_server, make_profile, t
     assert "apt install ripgrep" in server.run("doctor").stdout
 
 
+def test_a_workspace_of_the_whole_machine_shows_no_other_process(start_server, make_profile):
+    client = make_profile(config={"workspace": "/", "tool_approval": "auto"}, server=start_server())
+    assert "cannot hold the whole machine" in use(client, "shell", command="true")["text"]
+    names = listed(client, path="proc", glob="cmdline")
+    assert "proc/1/cmdline" in names
+    assert f"proc/{os.getpid()}/cmdline" not in names
+
+
 def test_slow_searches_hold_up_no_other_profile_and_end_with_their_turn(work, home):
     def searches():
         found = (each.info for each in psutil.process_iter(["name", "cwd"]))

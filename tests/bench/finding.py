@@ -13,7 +13,7 @@ from tests.support.agent import call
 from tests.support.server import ROOT, add_profile
 from tests.support.waiting import until
 
-ROUNDS = 7
+ROUNDS = 15
 CASES = [
     ("search", {"pattern": "needle_7"}, ["needle_7"]),
     ("search", {"pattern": r"def \w+_needle\("}, [r"def \w+_needle\("]),
@@ -49,19 +49,21 @@ def run(server):
     for count in (40_000, 400_000):
         folder = tree(count)
         api = add_profile(server, server.provider, config={"workspace": str(folder)})
-        # What a turn takes beside its tool: the same turn with a call that does next to nothing.
-        floor = min(turn(api, call("list_files")) for _ in range(10))
+        turn(api, call("list_files"))
         process = psutil.Process(server.process.pid)  # Undo may still be copying the new folder.
         until(lambda process=process: process.cpu_percent(1) < 5 and not process.children(), 120)
         for tool, arguments, options in CASES:
             command = ["rg", "--no-config", "--no-ignore-parent", "--no-require-git", *options, "."]
-            ours, bare = [], []
+            turns, floors, bare = [], [], []
             for _ in range(ROUNDS):
-                ours.append(turn(api, call(tool, **arguments)) - floor)
+                turns.append(turn(api, call(tool, **arguments)))
+                # What a turn takes beside its tool: one whose call does next to nothing.
+                floors.append(turn(api, call("list_files")))
                 began = time.perf_counter()
                 subprocess.run(command, cwd=folder, capture_output=True, check=False)
                 bare.append((time.perf_counter() - began) * 1000)
-            result = f"{min(ours):,.0f} ms; rg {min(bare):,.0f} ms; {min(ours) / min(bare):.2f}x"
+            ours = min(turns) - min(floors)
+            result = f"{ours:,.0f} ms; rg {min(bare):,.0f} ms; {ours / min(bare):.2f}x"
             measure.row(f"`{tool}` beside `rg {' '.join(options)}`, {count:,} files", result)
         took = measure.median(lambda api=api: api.get("/file-names", q="file777"), 2)
         measure.timed_row(f"`@file777`, {count:,} files", took)

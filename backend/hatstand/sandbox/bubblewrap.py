@@ -82,10 +82,12 @@ def layout(
     *,
     tmp_bytes: int | None = None,
     contested: Collection[Mount] = (),
+    is_bare: bool = False,
 ) -> tuple[list[str], list[int]]:
     """The options that build the file system, and descriptors to pass, which `files` closes.
 
-    A deeper mount overrides the one around it, as does a later one at the same path.
+    A deeper mount overrides the one around it, as does a later one at the same path. A bare one
+    has no /proc, /dev or /tmp, and starts sooner.
     """
     descriptors: list[int] = []
 
@@ -103,6 +105,9 @@ def layout(
     # moved there would be lost.
     leading = {TMP / path.parts[2] for path in by_path if TMP in path.parents[1:]}
     empty = [] if TMP in by_path else sorted(leading - by_path.keys())
+    made = {Path("/"), Path("/dev")}
+    if is_bare:
+        layers, empty, made = [], [], {Path("/")}
     for mount in by_path.values():
         if mount.access == "text":
             text = passed(os.memfd_create(mount.path.name))
@@ -122,7 +127,7 @@ def layout(
             layers.append((mount.path, ["--ro-bind", "/dev/null"]))
     layers += [(path, ["--tmpfs"]) for path in empty]
     layers.sort(key=lambda layer: len(layer[0].parts))
-    sealed = [*empty, *({Path("/"), Path("/dev")} - by_path.keys())]
+    sealed = [*empty, *(made - by_path.keys())]
     layers += [(path, ["--remount-ro"]) for path in sealed]
     return [word for path, option in layers for word in (*option, str(path))], descriptors
 

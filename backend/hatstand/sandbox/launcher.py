@@ -325,10 +325,13 @@ def start_reader(
                 root, closed = Mount(boundary.root, "read"), boundary.hidden_in(boundary.root)
                 outermost = (each for each in closed if closed.isdisjoint(each.parents))
                 hidden = [Mount(each, "hidden") for each in outermost if os.path.lexists(each)]
-                program = Mount(Path(command[0]), "read")
-                mounts = [*bubblewrap.system_mounts(("ld.so.cache",)), program, root, *hidden]
+                system = bubblewrap.system_mounts(("ld.so.cache",))
+                outside = (each for each in system if not each.path.is_relative_to(root.path))
+                mounts = [*outside, Mount(Path(command[0]), "read"), root, *hidden]
+                # Input is read at /dev/stdin. In / or /dev, the machine's folders need covering.
+                is_bare = not os.fstat(given.fileno()).st_size and len(root.path.parts) > 2
                 options, descriptors = bubblewrap.layout(
-                    [*mounts, *replaced], files, contested=[root]
+                    [*mounts, *replaced], files, contested=[root], is_bare=is_bare
                 )
                 options += ["--chdir", str(folder), "--"]
                 command = [*bubblewrap.isolation(has_session=True), *options, *command]

@@ -78,6 +78,11 @@ class ViewBuilder:
     def workspace(self, named: Path, made_from: Path | None = None) -> None:
         """A folder to work in, with its repository. Its name may lead through a link."""
         folder = real(named)
+        if folder == Path("/"):
+            raise Conflict(
+                "A sandbox cannot hold the whole machine, so nothing runs in the workspace /. "
+                "Choose a folder inside it."
+            )
         self._repositories.append(repository.shown(folder, self.boundary, made_from))
         self.show(named, Mount(folder, "write"))
         self._watched.add(folder / ".git")
