@@ -34,6 +34,7 @@ from hatstand.workspace.territory import Territory
 FOLDER_NAME = '$(n=${PWD##*/}; [[ $n =~ ^[0-9a-f]{16}$ ]] && n=task; echo "${n//[[:cntrl:]]}")'
 PROMPT = rf"\[\e[34m\]{FOLDER_NAME}\[\e[0m\] \$ "
 READER_KIB, READER_NICENESS = 2 * 2**20, 5
+USR = Path("/usr")
 
 
 class Launcher:
@@ -325,9 +326,7 @@ def start_reader(
                 root, closed = Mount(boundary.root, "read"), boundary.hidden_in(boundary.root)
                 outermost = (each for each in closed if closed.isdisjoint(each.parents))
                 hidden = [Mount(each, "hidden") for each in outermost if os.path.lexists(each)]
-                system = bubblewrap.system_mounts(("ld.so.cache",))
-                outside = (each for each in system if not each.path.is_relative_to(root.path))
-                mounts = [*outside, Mount(Path(command[0]), "read"), root, *hidden]
+                mounts = [*_program_mounts(Path(command[0]), root.path), root, *hidden]
                 # Input is read at /dev/stdin. In / or /dev, the machine's folders need covering.
                 is_bare = not os.fstat(given.fileno()).st_size and len(root.path.parts) > 2
                 options, descriptors = bubblewrap.layout(
@@ -356,6 +355,16 @@ def start_reader(
             # The whole group: a sandbox that is still starting would outlive its first process.
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def _program_mounts(program: Path, workspace: Path) -> Iterator[Mount]:
+    """As few as will run it, since each delays its start."""
+    for mount in bubblewrap.system_mounts(("ld.so.cache",)):
+        if not mount.path.is_relative_to(workspace):
+            target = mount.path.resolve()
+            yield Mount(mount.path, "link", target) if USR in target.parents else mount
+    if USR not in program.parents:
+        yield Mount(program, "read")
 
 
 def _without_sandbox(view: View, outside: Mapping[str, str]) -> dict[str, str]:
