@@ -9,6 +9,7 @@ import pytest
 
 from hatstand.sandbox.network_settings import settings
 from tests.support.agent import call, make_repository, parts
+from tests.support.real_work import GIT_SERVER
 from tests.support.waiting import until
 
 PUBLIC = {"pypi.org", "files.pythonhosted.org", "registry.npmjs.org"}
@@ -24,7 +25,7 @@ def test_a_published_server_needs_only_answers_about_hosts(
     folder = str(make_repository(tmp_path / "shop", {"found.txt": ""}))
     (tmp_path / "shop" / "found.txt").write_text("changed")
     packages = {
-        "uvx": (["mcp-server-git", "--repository", folder], "git_status", "repo_path"),
+        "uvx": ([*GIT_SERVER, "--repository", folder], "git_status", "repo_path"),
         "npx": (
             ["-y", "@modelcontextprotocol/server-filesystem", folder],
             "list_directory",

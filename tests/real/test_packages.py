@@ -50,7 +50,7 @@ def test_an_mcp_server_is_started_by_npx(make_profile):
 
 
 def test_an_mcp_server_is_started_by_uvx(make_profile):
-    profile = make_profile(config=real_work.mcp_server(["uvx", "mcp-server-git"]))
+    profile = make_profile(config=real_work.mcp_server(["uvx", *real_work.GIT_SERVER]))
     make_repository(profile.workspace, {"notes.txt": ""})
     text, asked = real_work.call_mcp_tool(profile, "git_status", repo_path=str(profile.workspace))
     assert "On branch main" in text and asked

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from tests.support.agent import call, write_tree
@@ -10,6 +11,11 @@ from tests.support.hosts import allowing_hosts, run_allowing_hosts
 
 # As on a machine where uv is installed.
 PATH_WITH_UV = f"{os.environ['PATH']}:{Path(sys.executable).parent}"
+# For uvx, at the versions that the other tests use. The newest can need a newer git than is here.
+GIT_SERVER = [
+    f"--with=gitpython=={version('gitpython')}",
+    f"mcp-server-git@{version('mcp-server-git')}",
+]
 
 
 def _succeeds(profile, command):
