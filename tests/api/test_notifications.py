@@ -70,6 +70,11 @@ def test_a_channel_is_added_tested_and_removed_without_its_url_ever_showing(work
     assert "hushhush" not in (work.folder / ".env").read_text()
 
 
+def test_a_url_may_hold_a_number_where_others_have_a_host(work):
+    assert work.post("/channels", url=f"discord://123456789012345678/{'t' * 68}")["id"]
+    assert work.refusal("POST", "/channels", url="j://0")[0] == 422
+
+
 def test_a_schedules_answer_goes_whole_unless_it_or_its_agent_says_otherwise(
     make_profile, receiver
 ):

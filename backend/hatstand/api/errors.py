@@ -72,6 +72,8 @@ def _unexpected(error: Exception) -> Response:
         place = error.filename or "its data folder"
         cause = f"Hatstand cannot use {place}: {error.strerror}. Put that right and try again."
         return _known(StorageFailed(cause))
+    if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+        return _known(Invalid("That path, or a name in it, is too long for the file system."))
     log.error("%s %s failed", request.method, request.path, exc_info=error)
     return _reply(500, "internal", "Hatstand hit a fault of its own. The server's log has details.")
 

@@ -3,6 +3,7 @@
 import functools
 import ipaddress
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -133,12 +134,15 @@ def listed_entries(profile: Profile) -> list[Entry]:
 
 
 def named_entries(named: Collection[str]) -> list[Entry]:
-    """From URLs, and from entries as `sandbox.hosts` takes them."""
-    targets = [target_of(each) for each in named if "://" in each]
-    return [
-        *(Entry(each.host, each.port) for each in targets if each),
-        *(parse_entry(each) for each in named if "://" not in each),
-    ]
+    """From URLs, and from entries as `sandbox.hosts` takes them. What is no host opens nothing."""
+    entries = []
+    for each in named:
+        if "://" not in each:
+            with suppress(ValueError):  # Such as the number in discord://1234/token.
+                entries.append(parse_entry(each))
+        elif target := target_of(each):
+            entries.append(Entry(target.host, target.port))
+    return entries
 
 
 def explain(reason: Reason, target: Target, rules: Rules, place: Place | None) -> str:

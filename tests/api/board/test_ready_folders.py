@@ -53,6 +53,8 @@ def test_suggestions_run_only_once_saved_and_saving_keeps_the_rest(a, repository
     assert (saved["setup"], saved["check"]) == ("one\ntwo", "")
     for wrong in ({"path": f"{path}/none"}, {"path": path, "branch": "a..{title}"}):
         assert a.refusal("PUT", "/repositories", **wrong)[0] in (400, 422)
+    status, error = a.refusal("PUT", "/repositories", path="n" * 300)
+    assert (status, "too long" in error["message"]) == (422, True)
 
 
 def test_one_clients_settings_never_reach_another(make_profile, a, repository):
