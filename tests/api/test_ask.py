@@ -14,7 +14,13 @@ def ask(client, *arguments, piped=""):
 def start_asking(client, question, stdin=subprocess.DEVNULL):
     command = [*client.server.command, "ask", "-p", client.name, question]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
-    return subprocess.Popen(command, env=client.server.env, text=True, **pipes)
+    # A shell ignores SIGINT in a background job, and children would inherit that. A handler ends
+    # at exec, so the command starts as it does in a terminal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, env=client.server.env, text=True, **pipes)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def sessions(client):

@@ -38,9 +38,13 @@ def test_a_first_visit_is_small_and_a_second_fetches_no_script_or_style(desktop,
 def test_the_document_brings_its_sessions_as_text_and_only_to_a_signed_in_browser(desktop, work):
     title = "</script><h1>$hue</h1><!--<script>"
     session = work.new_session(title=title)
-    Chat(desktop).open(work).expect_listed(session)
-    desktop.see(title, "[data-testid=session-row]")
-    assert not [name for name, _ in desktop.run(TRANSFERS) if "/api/profile" in name]
+    desktop.devtools("Network.enable")
+    desktop.devtools("Network.setBlockedURLs", urls=["*/api/profile*", "*/api/sessions*"])
+    try:
+        Chat(desktop).open(work).expect_listed(session)
+        desktop.see(title, "[data-testid=session-row]")
+    finally:
+        desktop.devtools("Network.setBlockedURLs", urls=[])
     for path in ("/", f"/p/{work.name}"):
         stranger = requests.get(work.server.url + path, timeout=30)
         assert session["id"] not in stranger.text and work.name not in stranger.text
