@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import requests
@@ -69,6 +70,16 @@ class Tab:
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)
+
+    @contextmanager
+    def blocking(self, *patterns):
+        """Requests to these addresses fail meanwhile. `*` stands for any text."""
+        self.devtools("Network.enable")
+        self.devtools("Network.setBlockedURLs", urls=patterns)
+        try:
+            yield
+        finally:
+            self.devtools("Network.setBlockedURLs", urls=[])
 
     def visit(self, server, path):
         """Load an address, signed in or not."""

@@ -183,15 +183,11 @@ def test_add_agent_starts_from_the_last_launch_and_runs_what_it_shows(tab, work,
 
 def test_add_agent_works_while_the_history_cannot_be_read(desktop, work):
     task = make_task(work, step("Work"), description="Look into it.")
-    desktop.devtools("Network.enable")
-    desktop.devtools("Network.setBlockedURLs", urls=["*/recent-profiles"])
-    try:
+    with desktop.blocking("*/recent-profiles"):
         desktop.open(work, f"/board/task/{task.id}").click("Add Agent")
         desktop.see(work.name, "[data-testid=launch-profile]")
         desktop.click("Launch")
         desktop.see("echo: Look into it.", "[role=log]")
-    finally:
-        desktop.devtools("Network.setBlockedURLs", urls=[])
 
 
 def test_a_handoff_opens_with_its_target_and_the_context(desktop, work, home):

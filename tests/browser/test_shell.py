@@ -38,13 +38,9 @@ def test_a_first_visit_is_small_and_a_second_fetches_no_script_or_style(desktop,
 def test_the_document_brings_its_sessions_as_text_and_only_to_a_signed_in_browser(desktop, work):
     title = "</script><h1>$hue</h1><!--<script>"
     session = work.new_session(title=title)
-    desktop.devtools("Network.enable")
-    desktop.devtools("Network.setBlockedURLs", urls=["*/api/profile*", "*/api/sessions*"])
-    try:
+    with desktop.blocking("*/api/profile*", "*/api/sessions*"):
         Chat(desktop).open(work).expect_listed(session)
         desktop.see(title, "[data-testid=session-row]")
-    finally:
-        desktop.devtools("Network.setBlockedURLs", urls=[])
     for path in ("/", f"/p/{work.name}"):
         stranger = requests.get(work.server.url + path, timeout=30)
         assert session["id"] not in stranger.text and work.name not in stranger.text
@@ -108,13 +104,9 @@ def test_a_keyboard_that_lies_over_the_page_covers_no_field(phone, work):
 
 def test_a_part_that_cannot_load_says_to_reload(desktop, work):
     desktop.allowed_errors += ["/commands-"]
-    desktop.open(work).devtools("Network.enable")
-    desktop.devtools("Network.setBlockedURLs", urls=["*/commands-*"])
-    try:
+    with desktop.open(work).blocking("*/commands-*"):
         desktop.click("Search")
         desktop.see("reload the page")
-    finally:
-        desktop.devtools("Network.setBlockedURLs", urls=[])
 
 
 def test_back_closes_a_phones_drawer_before_it_leaves_the_page(phone, work):
